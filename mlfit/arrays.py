@@ -1,0 +1,20 @@
+"""Names for the kinds of NumPy array that pass between modules."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Rows: TypeAlias = Ints | slice
+
+
+def along_rows(values: NDArray[Any], like: Floats) -> NDArray[Any]:
+    """One value for each row of `like`, shaped to broadcast whether `like` is a vector or a matrix."""
+    return values if like.ndim == 1 else values[:, None]
+
+
+def inner(left: Floats, right: Floats) -> float:
+    return float(np.vdot(left, right))

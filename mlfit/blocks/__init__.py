@@ -1,0 +1,1 @@
+"""Blocks of rows, and the sources that sum a function over them."""

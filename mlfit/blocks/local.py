@@ -1,0 +1,77 @@
+"""The source on this machine: parts stay in memory while the budget allows, and on disk after that."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from mlfit.blocks.budget import Budget
+from mlfit.blocks.source import Part, Source, run_steps, runs, total
+from mlfit.blocks.spill import Spilled, SpillFile
+from mlfit.blocks.threads import Threads
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# A pass is cut into this many runs of parts whatever the thread count, so that sums round alike.
+_RUNS = 16
+
+
+class Held:
+    def __init__(self, part: Part, budget: Budget) -> None:
+        self._part, self._budget, self._nbytes = part, budget, part.nbytes
+
+    def load(self) -> Any:
+        return self._part
+
+    def __del__(self) -> None:
+        self._budget.release(self._nbytes)
+
+
+class LocalSource(Source[T]):
+    def __init__(
+        self, makers: Iterable[Callable[[], Any]], threads: Threads, budget: Budget, from_disk: bool = False
+    ) -> None:
+        """Calls each maker, on a thread, and keeps the part that it returns."""
+        super().__init__()
+        self._threads, self._budget = threads, budget
+        self._spill, self._from_disk = SpillFile(), from_disk
+        self._slots: list[Any] = list(threads.map(lambda make: self._keep(make()), makers))
+
+    def _keep(self, part: Part) -> Held | Spilled:
+        if not self._budget.hold(part.nbytes):
+            return self._spill.write(part)
+        # What stays in memory must not keep an older spill file mapped.
+        return Held(copy.deepcopy(part) if self._from_disk else part, self._budget)
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    @property
+    def spilled(self) -> int:
+        return sum(isinstance(slot, Spilled) for slot in self._slots)
+
+    def _part(self, index: int) -> T:
+        return run_steps(self._steps, index, self._slots[index].load())
+
+    def sum(self, function: Callable[[T], R]) -> R:
+        def sum_run(indices: range) -> R:
+            return total(function(self._part(index)) for index in indices)
+
+        if len(self) == 1:
+            return sum_run(range(1))
+        length = math.ceil(len(self) / max(_RUNS, self._threads.count))
+        return total(self._threads.map(sum_run, runs(len(self), length), ahead=2))
+
+    def stored(
+        self, *, release: bool = False, group: int = 1, join: Callable[[Sequence[T]], T] | None = None
+    ) -> Source[T]:
+        def make(indices: range) -> T:
+            parts = [self._part(index) for index in indices]
+            if release:
+                self._slots[indices.start : indices.stop] = [None] * len(indices)
+            return join(parts) if join else parts[0]
+
+        makers = (partial(make, indices) for indices in runs(len(self), group))
+        return LocalSource(makers, self._threads, self._budget, from_disk=self.spilled > 0)

@@ -1,0 +1,162 @@
+"""A matrix is its products. This module has the interface, the dense kind, and two kinds side by side."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mlfit.arrays import Floats, Rows
+
+NANOSECONDS_PER_MULTIPLY = 0.03
+_CACHED_VALUES = 1 << 17
+
+
+class Work(NamedTuple):
+    """Rough nanoseconds. Counted, not timed, so that the same data always takes the same path."""
+
+    product: float
+    gram: float
+
+
+class Matrix(ABC):
+    rows: int
+    width: int
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def work(self) -> Work: ...
+
+    @abstractmethod
+    def times(self, vectors: Floats) -> Floats:
+        """X @ vectors, for one vector or a matrix of them."""
+
+    @abstractmethod
+    def transposed_times(self, vectors: Floats) -> Floats:
+        """X.T @ vectors."""
+
+    @abstractmethod
+    def squares_times(self, vectors: Floats) -> Floats:
+        """(X * X).T @ vectors."""
+
+    @abstractmethod
+    def take(self, rows: Rows) -> Self: ...
+
+    @abstractmethod
+    def shifted(self, offset: Floats) -> Self:
+        """X - offset, where few offsets are not zero unless X is dense."""
+
+    @abstractmethod
+    def to_array(self) -> Floats: ...
+
+    @classmethod
+    @abstractmethod
+    def stack(cls, parts: Sequence[Self]) -> Self: ...
+
+    def gram(self, weights: Floats | None) -> Floats:
+        """X.T @ diag(weights) @ X, for weights that are not negative."""
+        gram = np.zeros((self.width, self.width))
+        for rows in self.bands():
+            band = self.take(rows).to_array()
+            if weights is not None:
+                band = band * np.sqrt(weights[rows])[:, None]
+            gram += band.T @ band
+        return gram
+
+    def bands(self) -> Iterator[slice]:
+        """Runs of rows small enough to make dense."""
+        height = max(_CACHED_VALUES // max(self.width, 1), 1024)
+        return (slice(start, start + height) for start in range(0, self.rows, height))
+
+
+class Dense(Matrix):
+    """Stored column by column, as the readers deliver it."""
+
+    def __init__(self, columns: Floats) -> None:
+        self.columns = columns
+        self.width, self.rows = columns.shape
+
+    @property
+    def nbytes(self) -> int:
+        return self.columns.nbytes
+
+    @property
+    def work(self) -> Work:
+        return Work(0.25 * self.columns.size, self.columns.size * (0.5 + NANOSECONDS_PER_MULTIPLY * self.width))
+
+    def times(self, vectors: Floats) -> Floats:
+        return (vectors.T @ self.columns).T
+
+    def transposed_times(self, vectors: Floats) -> Floats:
+        return self.columns @ vectors
+
+    def squares_times(self, vectors: Floats) -> Floats:
+        return np.square(self.columns) @ vectors
+
+    def take(self, rows: Rows) -> Self:
+        return type(self)(take_columns(self.columns, rows))
+
+    def shifted(self, offset: Floats) -> Self:
+        return type(self)(self.columns - offset[:, None]) if offset.any() else self
+
+    def to_array(self) -> Floats:
+        return self.columns.T
+
+    @classmethod
+    def stack(cls, parts: Sequence[Self]) -> Self:
+        return cls(np.concatenate([part.columns for part in parts], axis=1))
+
+
+def take_columns(array: Floats, which: Rows) -> Floats:
+    """array[:, which], but row-major, which indexing with an array would not give."""
+    return array[:, which] if isinstance(which, slice) else array.take(which, axis=1)
+
+
+class Joined(Matrix):
+    """Numeric columns on the left, sparse indicators on the right."""
+
+    def __init__(self, left: Matrix, right: Matrix) -> None:
+        self.left, self.right = left, right
+        self.rows, self.width = left.rows, left.width + right.width
+
+    @property
+    def nbytes(self) -> int:
+        return self.left.nbytes + self.right.nbytes
+
+    @property
+    def work(self) -> Work:
+        left, right = self.left.work, self.right.work
+        return Work(left.product + right.product, left.gram + right.gram + self.left.width * right.product / 2)
+
+    def times(self, vectors: Floats) -> Floats:
+        return self.left.times(vectors[: self.left.width]) + self.right.times(vectors[self.left.width :])
+
+    def transposed_times(self, vectors: Floats) -> Floats:
+        return np.concatenate([self.left.transposed_times(vectors), self.right.transposed_times(vectors)])
+
+    def squares_times(self, vectors: Floats) -> Floats:
+        return np.concatenate([self.left.squares_times(vectors), self.right.squares_times(vectors)])
+
+    def gram(self, weights: Floats | None) -> Floats:
+        left = self.left.to_array()
+        cross = self.right.transposed_times(left if weights is None else left * weights[:, None])
+        return np.block([[self.left.gram(weights), cross.T], [cross, self.right.gram(weights)]])
+
+    def take(self, rows: Rows) -> Self:
+        return type(self)(self.left.take(rows), self.right.take(rows))
+
+    def shifted(self, offset: Floats) -> Self:
+        left, right = np.split(offset, [self.left.width])
+        return type(self)(self.left.shifted(left), self.right.shifted(right))
+
+    def to_array(self) -> Floats:
+        return np.hstack([self.left.to_array(), self.right.to_array()])
+
+    @classmethod
+    def stack(cls, parts: Sequence[Self]) -> Self:
+        lefts, rights = [part.left for part in parts], [part.right for part in parts]
+        return cls(lefts[0].stack(lefts), rights[0].stack(rights))

@@ -1,0 +1,119 @@
+"""The sparse kind of matrix. Importing this module imports scipy.sparse."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array
+
+from mlfit.arrays import Floats, Ints, Rows
+from mlfit.blocks.entries import Entries
+from mlfit.blocks.matrix import NANOSECONDS_PER_MULTIPLY, Matrix, Work
+
+_NANOSECONDS_PER_SPARSE_MULTIPLY = 4.0
+
+
+class Sparse(Matrix):
+    def __init__(self, entries: Entries, width: int) -> None:
+        self.entries = entries
+        self.rows, self.width = entries.rows, width
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sparse, (self.entries, self.width)
+
+    @classmethod
+    def summing_repeats(cls, entries: Entries, width: int) -> Self:
+        matrix = cls(entries, width)
+        if matrix._by_row.has_canonical_format:
+            return matrix
+        summed = matrix._by_row.copy()
+        summed.sum_duplicates()
+        return cls._from_scipy(summed)
+
+    @classmethod
+    def _from_scipy(cls, matrix: csr_array) -> Self:
+        values = None if (matrix.data == 1).all() else matrix.data
+        return cls(Entries(matrix.indptr, matrix.indices, values), matrix.shape[1])
+
+    @cached_property
+    def _by_row(self) -> csr_array:
+        return _wrap(csr_array, (self.rows, self.width), self.entries)
+
+    @cached_property
+    def _transposed(self) -> csc_array:
+        return _wrap(csc_array, (self.width, self.rows), self.entries)
+
+    @property
+    def nbytes(self) -> int:
+        return self.entries.nbytes
+
+    @property
+    def work(self) -> Work:
+        return Work(0.8 * len(self.entries.keys), min(self._gram_work()))
+
+    def _gram_work(self) -> tuple[float, float]:
+        """As a sparse product, and as dense bands."""
+        multiplies = float(np.square(np.diff(self.entries.starts), dtype=float).sum())
+        return (
+            _NANOSECONDS_PER_SPARSE_MULTIPLY * multiplies + self.width**2,
+            self.rows * self.width * (1 + NANOSECONDS_PER_MULTIPLY * self.width),
+        )
+
+    def times(self, vectors: Floats) -> Floats:
+        return self._by_row @ vectors
+
+    def transposed_times(self, vectors: Floats) -> Floats:
+        return self._transposed @ vectors
+
+    def squares_times(self, vectors: Floats) -> Floats:
+        if self.entries.values is None:
+            return self.transposed_times(vectors)
+        squares = self.entries._replace(values=np.square(self.entries.values))
+        return _wrap(csc_array, (self.width, self.rows), squares) @ vectors
+
+    def gram(self, weights: Floats | None) -> Floats:
+        as_sparse, as_dense = self._gram_work()
+        if as_dense < as_sparse:
+            return super().gram(weights)
+        weighted = self._by_row
+        if weights is not None:
+            values = weighted.data * np.repeat(weights, np.diff(self.entries.starts))
+            weighted = _wrap(csr_array, weighted.shape, self.entries._replace(values=values))
+        return (self._transposed.tocsr() @ weighted).toarray()
+
+    def take(self, rows: Rows) -> Self:
+        return type(self)(self.entries.take(rows), self.width)
+
+    def shifted(self, offset: Floats) -> Self:
+        columns: Ints = np.flatnonzero(offset)
+        if not len(columns):
+            return self
+        every_row = Entries(
+            np.arange(self.rows + 1) * len(columns), np.tile(columns, self.rows), np.tile(offset[columns], self.rows)
+        )
+        return self._from_scipy(self._by_row - type(self)(every_row, self.width)._by_row)
+
+    def to_array(self) -> Floats:
+        return self._by_row.toarray()
+
+    @classmethod
+    def stack(cls, parts: Sequence[Self]) -> Self:
+        return cls(Entries.stack([part.entries for part in parts]), parts[0].width)
+
+
+def _wrap(kind: type[csr_array] | type[csc_array], shape: tuple[int, int], entries: Entries) -> Any:
+    # SciPy's constructor would copy any array that is a view of a much larger one.
+    matrix = kind(shape)
+    matrix.indptr = entries.starts.astype(np.int32, copy=False)
+    matrix.indices = entries.keys.astype(np.int32, copy=False)
+    count = len(entries.keys)
+    matrix.data = _ones(1 << count.bit_length())[:count] if entries.values is None else entries.values
+    return matrix
+
+
+@lru_cache
+def _ones(length: int) -> Floats:
+    ones = np.ones(length)
+    ones.flags.writeable = False
+    return ones

@@ -1,0 +1,57 @@
+"""The faults that a user can mend. Each ends the command with a message, never a traceback."""
+
+from collections.abc import Iterable
+
+
+class MlfitError(Exception):
+    exit_status = 1
+
+
+class DataError(MlfitError):
+    """Bad data, or a file that cannot be read or written."""
+
+
+class UsageError(MlfitError):
+    """Options that are wrong, or that cannot apply to this data."""
+
+    exit_status = 2
+
+
+def place(file: str, line: int | None = None, column: str | None = None) -> str:
+    parts = [file]
+    if line is not None:
+        parts.append(f"line {line}")
+    if column is not None:
+        parts.append(f"column {quoted(column)}")
+    return ", ".join(parts)
+
+
+def quoted(text: str, longest: int = 60) -> str:
+    return f"'{text}'" if len(text) <= longest else f"'{text[:longest]}...'"
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(wrong: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or lists them when none is near."""
+    from difflib import get_close_matches
+
+    by_folded = {name.casefold(): name for name in valid}
+    near = get_close_matches(wrong.casefold(), by_folded, n=len(by_folded) or 1)
+    if not near:
+        return f"The choices are {listed(by_folded.values(), 24)}."
+    # difflib scores swapped letters, the commonest slip, no higher than wrong ones.
+    swapped = [name for name in near if sorted(name) == sorted(wrong.casefold())]
+    return f"Did you mean {quoted(by_folded[(swapped or near)[0]])}?"
+
+
+def missing_extra(option: str, extra: str) -> UsageError:
+    return UsageError(f"{option} needs the '{extra}' extra. In mlfit's folder, run: pip install '.[{extra}]'")

@@ -1,0 +1,15 @@
+"""The sizes past which mlfit refuses, or does less. docs/data.md lists them for users."""
+
+COLUMNS = 100_000
+FEATURES = 50_000_000
+LEVELS = 1_000_000
+CLASSES = 1_000
+DEGREE = 30
+PRODUCTS = 20_000
+
+# Up to this many coefficients a square matrix of them is formed and factored, which is what
+# standard errors and the diagnosis of collinearity and separation need.
+FACTORED = 4_000
+
+# Squares, summed over rows, must neither overflow nor vanish.
+LARGEST_VALUE = 1e140
