@@ -1,0 +1,64 @@
+"""Moves arrays between NumPy and Arrow through their buffers.
+
+Arrow's own converters import pandas wherever it is installed, which takes longer than most fits.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mlfit.arrays import Floats, Ints, Mask
+from mlfit.blocks.entries import starts_of
+
+
+def to_arrow(values: NDArray[Any]) -> pa.Array:
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
+
+
+def to_strings(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    starts = starts_of(np.fromiter(map(len, encoded), np.int32, len(encoded)))
+    return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(starts), pa.py_buffer(b"".join(encoded))])
+
+
+def text_scalar(text: str) -> pa.Scalar:
+    return to_strings([text])[0]
+
+
+def to_numpy(array: pa.Array) -> NDArray[Any]:
+    """A view of numbers. Where the array has a null, the value is arbitrary."""
+    kind = np.dtype(array.type.to_pandas_dtype())
+    if not len(array):
+        return np.empty(0, kind)
+    return np.frombuffer(array.buffers()[1], kind, len(array), array.offset * kind.itemsize)
+
+
+def to_mask(array: pa.Array) -> Mask:
+    return to_numpy(array.cast(pa.uint8())).view(bool)
+
+
+def to_floats(array: pa.Array) -> Floats:
+    """NaN where the array has a null."""
+    values = to_numpy(array.cast(pa.float64(), safe=False) if array.type != pa.float64() else array)
+    return np.where(to_mask(array.is_null()), np.nan, values) if array.null_count else values
+
+
+def matches(strings: pa.Array, pattern: str) -> Mask:
+    return to_mask(pc.match_substring_regex(strings, f"^(?:{pattern})$", ignore_case=True))
+
+
+def take(array: pa.Array, indices: Ints) -> pa.Array:
+    return array.take(to_arrow(indices))
+
+
+def bytes_of(strings: pa.Array) -> memoryview:
+    """All the strings, end to end."""
+    if not len(strings):
+        return memoryview(b"")
+    starts = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
+    return memoryview(strings.buffers()[2] or b"")[starts[0] : starts[-1]]

@@ -1,0 +1,127 @@
+"""What a cell is: a gap, a number, a date or a word."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlfit.arrays import Floats, Ints, Mask
+from mlfit.readers import arrow
+
+GAP_WORDS = ("NA", "N/A", "#N/A", "NaN", "null", "?")
+
+_CURRENCIES = "$€£¥₹₩"
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])\pL*\.?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
+_DATE = (
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)\pL*,? )?"
+    r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)|\d{4}年\d{1,2}月\d{1,2}日"
+    rf"|{_DAY}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} {_DAY},? \d{{2,4}}|{_MONTH}[- ]\d{{2,4}}"
+    rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?:(?:T|,? ){_TIME})?|{_TIME}"
+)
+# Whatever a person would call a number, or a spreadsheet's failure to compute one.
+_DIGITS = r"(?:(?:\d{1,3}(?:[,.'’ ]\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?"
+_LIKE_A_NUMBER = (
+    rf"\(?[+-]?[{_CURRENCIES}]? ?[+-]?{_DIGITS} ?[%{_CURRENCIES}]?[)-]?|[+-]?inf(?:inity)?"
+    r"|#(?:div/0|value|ref|num|null|spill|calc)!|#name\?|###+"
+)
+
+
+class Kind(IntEnum):
+    EMPTY = 0  # a gap in any column
+    GAP = 1  # a gap among numbers, a level among words
+    NUMBER = 2
+    UNREADABLE = 3  # meant as a number, but not one that can be read safely
+    DATE = 4
+    WORD = 5
+
+
+class Style(NamedTuple):
+    """How one file writes its numbers."""
+
+    decimal: str = "."
+    grouped: bool = False  # the decimal mark is certain, so the other mark may group thousands
+    currency: str = ""
+    na: tuple[str, ...] = ()
+
+    @property
+    def pattern(self) -> str:
+        point, other = (r"\.", ",") if self.decimal == "." else (",", r"\.")
+        groups = "'’ " + (other if self.grouped else "")
+        money = f"[{self.currency}]?" if self.currency else ""
+        whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)"
+        return rf"[+-]?{money} ?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)? ?{money}"
+
+    def declared_gaps(self, numbers: Floats) -> Mask:
+        """Where a number is one that --na names, however it is spelled."""
+        codes = to_numbers(tidied(arrow.to_strings(self.na)), self)
+        return np.isin(numbers, codes[np.isfinite(codes)])
+
+
+class Cells(NamedTuple):
+    kinds: Ints
+    numbers: Floats  # NaN where the kind is not NUMBER
+
+
+def clean(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip()
+
+
+def tidied(strings: pa.Array) -> pa.Array:
+    if not arrow.to_mask(pc.string_is_ascii(strings)).all():
+        strings = pc.replace_substring(pc.utf8_normalize(strings, "NFKC"), "−", "-")
+    return pc.utf8_trim_whitespace(strings)
+
+
+def to_numbers(tidy_strings: pa.Array, style: Style) -> Floats:
+    numbers = np.full(len(tidy_strings), np.nan)
+    where = np.flatnonzero(arrow.matches(tidy_strings, style.pattern))
+    digits = pc.replace_substring_regex(arrow.take(tidy_strings, where), rf"[^0-9eE+\-{style.decimal}]", "")
+    numbers[where] = arrow.to_floats(pc.replace_substring(digits, style.decimal, "."))
+    return numbers
+
+
+def classify(strings: pa.Array, style: Style) -> Cells:
+    strings = tidied(strings)
+    numbers = to_numbers(strings, style)
+    kinds = np.where(np.isfinite(numbers), Kind.NUMBER, Kind.WORD).astype(np.int8)
+    others = np.flatnonzero(kinds == Kind.WORD)
+    rest = arrow.take(strings, others)
+    for kind, pattern in [
+        (Kind.DATE, _DATE),
+        (Kind.UNREADABLE, _LIKE_A_NUMBER),
+        (Kind.GAP, any_of([*GAP_WORDS, "-nan"])),
+        (Kind.EMPTY, any_of(["", *style.na])),
+    ]:
+        kinds[others[arrow.matches(rest, pattern)]] = kind
+    if style.na:
+        kinds[style.declared_gaps(numbers)] = Kind.EMPTY
+    return Cells(kinds, np.where(kinds == Kind.NUMBER, numbers, np.nan))
+
+
+def any_of(words: Sequence[str]) -> str:
+    return "|".join(re.escape(clean(word)).replace(r"\ ", " ") for word in words)
+
+
+def infer_style(strings: pa.Array, decimal: str | None, presumed: str, na: tuple[str, ...]) -> Style:
+    """`presumed` is the decimal mark when the cells show neither, as 1,234 and 1.234 do not."""
+    strings = tidied(strings)
+    unsigned = pc.utf8_trim(strings, f"+-{_CURRENCIES} ")
+
+    def proofs(mark: str, other: str) -> int:
+        not_thousands = rf"\d*{mark}(?:\d{{1,2}}|\d{{4,}}|\d+e[+-]?\d+)|(?:0|\d{{4,}})?{mark}\d+"
+        with_thousands = rf"\d{{1,3}}(?:[{other}'’ ]\d{{3}})+{mark}\d+|\d{{1,3}}(?:{other}\d{{3}}){{2,}}"
+        return int(arrow.matches(unsigned, f"{not_thousands}|{with_thousands}").sum())
+
+    points, commas = proofs(r"\.", ","), proofs(",", r"\.")
+    certain = decimal is not None or bool(points) != bool(commas)
+    decimal = decimal or ("." if points > commas else "," if commas > points else presumed)
+    text = bytes(arrow.bytes_of(strings)).decode()
+    currencies = [sign for sign in _CURRENCIES if sign in text]
+    return Style(decimal, certain, currencies[0] if len(currencies) == 1 else "", na)

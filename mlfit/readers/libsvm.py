@@ -1,0 +1,174 @@
+"""LIBSVM text: NumPy finds where the tokens are, and Arrow reads them in place."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mlfit.arrays import Floats, Ints
+from mlfit.blocks.entries import Entries
+from mlfit.errors import DataError, place, quoted
+from mlfit.readers import arrow
+from mlfit.readers.cells import Style, clean, to_numbers
+from mlfit.readers.chunk import Chunk, Pairs, Text, assemble
+from mlfit.readers.pieces import Piece, TextReader
+from mlfit.readers.quotes import NEWLINE
+from mlfit.readers.reader import LABEL, Precedent, Reader, Request
+from mlfit.readers.stream import Stream, not_text
+from mlfit.settings import FileSettings
+
+_COLON, _SPACE, _ONE = b": 1"
+_COMMENT = re.compile(rb"#(?<![^\s\d]#)[^\n]*")  # not the # of c#:1
+_QUERY_ID = re.compile(rb"qid:(?<=\sqid:)\S*")
+_ROW = re.compile(r"\s*([^\s:;|,]+\s+)?([^\s:,;|]+:[^\s:,;|]+(\s+|$))+")
+_PIECES_PER_REQUEST = 4  # finding tokens takes many passes over a piece, so it should fit in the cache
+
+
+def looks_like_libsvm(lines: Sequence[str]) -> bool:
+    """By most of the lines that have more than a label."""
+    starts = [line.partition(" #")[0].split(maxsplit=9)[:9] for line in lines[:50] if not line.startswith("#")]
+    rows = [" ".join(tokens) for tokens in starts if len(tokens) > 1]
+    return bool(rows) and 2 * sum(bool(_ROW.fullmatch(row)) for row in rows) >= len(rows)
+
+
+def feature_index(name: str) -> int | None:
+    return int(name) if name.isascii() and name.isdecimal() and len(name) <= 19 and int(name) < 2**63 else None
+
+
+class LibsvmReader(TextReader):
+    is_libsvm = True
+
+    def __init__(
+        self, stream: Stream, settings: FileSettings, precedent: Precedent | None, sibling: Reader | None = None
+    ) -> None:
+        super().__init__(stream, delimiters=None)
+        self.columns, self.style = [LABEL], Style(na=settings.na)
+
+    def _piece_bytes(self, request: Request) -> int:
+        return request.piece_bytes // _PIECES_PER_REQUEST
+
+    def _parser(self, request: Request) -> Callable[[Piece], Chunk]:
+        return partial(_parse, self.file, self.style, request)
+
+
+def _parse(file: str, style: Style, request: Request, piece: Piece) -> Chunk:
+    data, length = piece.data, piece.length
+    if b"#" in data or b"q" in data:
+        data = _QUERY_ID.sub(b"", _COMMENT.sub(b"", piece.text()))
+        length = len(data)
+    tokens = _Tokens(data, length, file, piece.first_line)
+    keys, words = tokens.keys()
+    pairs = Pairs(Entries(tokens.row_starts, keys, tokens.values()), words)
+    labels = tokens.labels()
+    if LABEL not in request.keep_text:
+        with suppress(pa.ArrowInvalid):
+            numbers = labels.cast(pa.float64())
+            labels = labels if np.isinf(arrow.to_numpy(numbers)).any() else numbers
+    columns = dict.fromkeys(request.columns.values(), labels)
+    chunk = assemble(file, piece.first_line + tokens.row_lines, style, columns, request.keep_text)
+    return replace(chunk, pairs=pairs, blank_rows=piece.lines - chunk.rows)
+
+
+class _Tokens:
+    """Every space, colon and line feed is a mark, and token i lies between marks i and i + 1."""
+
+    def __init__(self, data: bytes, length: int, file: str, first_line: int) -> None:
+        self._data, self._file, self._first_line = data, file, first_line
+        self._raw = raw = np.frombuffer(data, np.uint8, length)
+        is_mark = np.empty(length + 1, bool)
+        is_mark[0] = True  # stands for the line feed before the piece
+        np.less_equal(raw, _SPACE, out=is_mark[1:])
+        is_mark[1:] |= raw == _COLON
+        after_marks = np.flatnonzero(is_mark)
+        marks = raw.take(after_marks - 1)  # -1 is the piece's last byte, a line feed too
+        after_marks = after_marks.astype(np.int32)
+        self._check_text(data, length)
+
+        is_colon, is_filled = marks == _COLON, np.diff(after_marks) > 1
+        colons = np.flatnonzero(is_colon)
+        is_broken = (is_colon[:-1] | is_colon[1:]) & (~is_filled | (is_colon[:-1] & is_colon[1:]))
+        if is_broken.any():
+            raise self._fault(after_marks[is_broken.argmax()], "is not FEATURE:VALUE")
+        self._key_starts = after_marks.take(colons - 1)
+        self._value_starts = after_marks.take(colons)
+        self._value_ends = after_marks.take(colons + 1) - 1
+
+        line_marks = np.flatnonzero(marks == NEWLINE)
+        pairs_before = np.searchsorted(colons, line_marks)
+        bare = np.flatnonzero(is_filled & ~is_colon[:-1] & ~is_colon[1:])
+        bare_lines = np.searchsorted(line_marks, bare, side="right") - 1
+        is_stray = (np.searchsorted(colons, bare) != pairs_before[bare_lines]) | (np.diff(bare_lines, prepend=-1) == 0)
+        if is_stray.any():
+            raise self._fault(after_marks[bare[is_stray.argmax()]], "is not FEATURE:VALUE")
+
+        label_starts = after_marks[line_marks[:-1]]
+        label_ends = label_starts.copy()
+        label_starts[bare_lines], label_ends[bare_lines] = after_marks[bare], after_marks[bare + 1] - 1
+        self.row_lines: Ints = np.flatnonzero((label_ends > label_starts) | (np.diff(pairs_before) > 0))
+        self.row_starts: Ints = np.append(pairs_before[self.row_lines], len(colons)).astype(np.int32)
+        self._label_starts, self._label_ends = label_starts[self.row_lines], label_ends[self.row_lines]
+
+    def _check_text(self, data: bytes, length: int) -> None:
+        if not data.isascii():
+            try:
+                data[:length].decode()
+            except UnicodeDecodeError as error:
+                raise not_text(self._file, self._first_line + data.count(b"\n", 0, error.start)) from error
+
+    def _fault(self, position: Any, complaint: str) -> DataError:
+        line_start = self._data.rfind(b"\n", 0, position) + 1
+        before = re.split(rb"\s", self._data[line_start:position])[-1]
+        after = re.split(rb"\s", self._data[position : position + 100])[0]
+        where = place(self._file, self._first_line + self._data.count(b"\n", 0, position))
+        column = position - len(before) - line_start + 1
+        return DataError(f"{where}, column {column}: {quoted((before + after).decode(errors='replace'))} {complaint}.")
+
+    def _spaced(self, starts: Ints, ends: Ints) -> pa.Array:
+        """The tokens as strings, without a copy: the text between them is a null string."""
+        bounds = np.empty(2 * len(starts) + 1, np.int32)
+        bounds[:-1:2], bounds[1::2], bounds[-1] = starts, ends, len(self._raw)
+        every_other = b"\x55" * (len(starts) // 4 + 1)
+        buffers = [pa.py_buffer(buffer) for buffer in (every_other, bounds, self._data)]
+        return pa.Array.from_buffers(pa.string(), 2 * len(starts), buffers, null_count=len(starts))
+
+    def _strings(self, starts: Ints, ends: Ints) -> pa.Array:
+        return self._spaced(starts, ends).drop_null()
+
+    def _cast(self, starts: Ints, ends: Ints, kind: pa.DataType) -> Any:
+        return arrow.to_numpy(self._spaced(starts, ends).cast(kind))[::2].copy()
+
+    def labels(self) -> pa.Array:
+        return self._strings(self._label_starts, self._label_ends)
+
+    def keys(self) -> tuple[Ints, list[str]]:
+        bounds = self._key_starts, self._value_starts - 1
+        if b"x" not in self._data and b"X" not in self._data:  # Arrow would read 0x1F as a number
+            with suppress(pa.ArrowInvalid):
+                keys = self._cast(*bounds, pa.uint64())
+                if (largest := int(keys.max(initial=0))) < 2**63:
+                    return keys.astype(np.int32 if largest < 2**31 else np.int64), []
+        text = Text.of(self._strings(*bounds))
+        names = [clean(name) for name in text.spellings.to_pylist()]
+        indices = [feature_index(name) for name in names]
+        words = [name for name, index in zip(names, indices, strict=True) if index is None]
+        word_keys = iter(range(-1, -1 - len(words), -1))
+        return np.array([next(word_keys) if index is None else index for index in indices], np.int64)[text.codes], words
+
+    def values(self) -> Floats | None:
+        bounds = self._value_starts, self._value_ends
+        if (self._value_ends - self._value_starts == 1).all():
+            digits = self._raw.take(self._value_starts)
+            if (digits == _ONE).all():
+                return None
+        try:
+            values = self._cast(*bounds, pa.float64())
+        except pa.ArrowInvalid:
+            values = to_numbers(self._strings(*bounds), Style())
+        if not (is_finite := np.isfinite(values)).all():
+            raise self._fault(self._value_starts[is_finite.argmin()], "does not end in a finite number")
+        return values

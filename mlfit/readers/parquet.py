@@ -1,0 +1,94 @@
+"""Parquet files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from mlfit import progress
+from mlfit.errors import DataError, place
+from mlfit.readers import arrow
+from mlfit.readers.cells import Style
+from mlfit.readers.chunk import Chunk, assemble, has_infinity
+from mlfit.readers.names import column_names
+from mlfit.readers.reader import Parse, Precedent, Reader, Request
+from mlfit.readers.stream import Stream
+from mlfit.settings import FileSettings
+
+_PANDAS_INDEX = "__index_level_0__"
+
+
+class ParquetReader(Reader):
+    """A 'line' of a Parquet file is a row, counted from 1."""
+
+    def __init__(
+        self, stream: Stream, settings: FileSettings, precedent: Precedent | None, sibling: Reader | None = None
+    ) -> None:
+        super().__init__(stream.file)
+        with self._reporting_damage():
+            self._parquet = pyarrow.parquet.ParquetFile(stream.whole(), buffer_size=1 << 16, pre_buffer=False)
+        self._schema = self._parquet.schema_arrow
+        self.columns = column_names(self._schema.names, self.file)
+        self.row_names = _PANDAS_INDEX if _PANDAS_INDEX in self.columns else None
+        self.wordy = {name for name, kind in zip(self.columns, self._schema.types, strict=True) if not _is_number(kind)}
+        self.style = Style(settings.decimal or ".", settings.decimal is not None, na=settings.na)
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError) as error:
+            raise DataError(f"{self.file}: cannot read it as Parquet ({error}).") from error
+
+    def spans(self, span_bytes: int) -> list[int]:
+        return list(range(self._parquet.num_row_groups))
+
+    def parses(self, request: Request, span: int | None = None) -> Iterator[Parse]:
+        metadata = self._parquet.metadata
+        line = 1 + sum(metadata.row_group(group).num_rows for group in range(span or 0))
+        batches = self._parquet.iter_batches(
+            batch_size=max(request.piece_bytes // (8 * len(request.columns) + 8), 256),
+            row_groups=None if span is None else [span],
+            columns=[self._schema.names[position] for position in request.columns],
+            use_threads=False,
+        )
+        with self._reporting_damage():
+            for batch in batches:
+                yield partial(self._convert, request, batch, line)
+                line += batch.num_rows
+                progress.announce(f"Reading {self.file}", line / metadata.num_rows)
+
+    def _convert(self, request: Request, batch: pa.RecordBatch, first_line: int) -> Chunk:
+        columns = {}
+        for position, name in request.columns.items():
+            column = batch.column(self._schema.names[position])
+            if _is_number(column.type) and name not in request.keep_text:
+                # Through text, a decimal becomes the float that the same digits in a CSV file would.
+                columns[name] = (
+                    column.cast(pa.string()).cast(pa.float64()) if pa.types.is_decimal(column.type) else column
+                )
+            else:
+                columns[name] = self._as_text(column, name)
+        lines = np.arange(first_line, first_line + batch.num_rows)
+        chunk = assemble(self.file, lines, self.style, columns, request.keep_text)
+        if has_infinity(chunk):
+            index, row = np.argwhere(np.isinf(chunk.numbers))[0]
+            raise DataError(f"{chunk.place(row, list(chunk.numeric)[index])}: inf is not a finite number.")
+        return chunk
+
+    def _as_text(self, column: pa.Array, name: str) -> pa.Array:
+        try:
+            return pc.fill_null(column.cast(pa.string()), arrow.text_scalar(""))
+        except pa.ArrowException as error:
+            raise DataError(
+                f"{place(self.file, column=name)}: values of type {column.type} are neither numbers nor text. "
+                "Leave the column out with --drop."
+            ) from error
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)

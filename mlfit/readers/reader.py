@@ -1,0 +1,55 @@
+"""What all formats have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from mlfit.notes import Note
+from mlfit.readers.cells import Style
+from mlfit.readers.chunk import Chunk
+from mlfit.settings import FileSettings
+
+LABEL = "label"  # the name of LIBSVM's one column
+
+Parse = Callable[[], Chunk]
+
+
+class Precedent(NamedTuple):
+    """How the training data was read, which settles what another file leaves open."""
+
+    settings: FileSettings
+    columns: tuple[str, ...]
+    has_header: bool
+    decimal: str
+    is_libsvm: bool
+
+
+class Request(NamedTuple):
+    columns: Mapping[int, str]  # positions in the file, and what to call them
+    keep_text: frozenset[str]  # those whose spelling matters, even where it is a number's
+    piece_bytes: int
+    largest_piece: int
+
+
+class Reader(ABC):
+    """One open file, whose first rows have been looked at."""
+
+    is_libsvm = False
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.columns: list[str] = []
+        self.has_header = True
+        self.row_names: str | None = None
+        self.wordy: set[str] = set()  # columns that have words in the first rows
+        self.empty: set[str] = set()  # columns that have nothing there
+        self.style = Style()
+        self.notes: list[Note] = []
+
+    @abstractmethod
+    def parses(self, request: Request, span: Any = None) -> Iterator[Parse]:
+        """Cuts the file, or one span of it, into pieces that may be parsed on any thread."""
+
+    def spans(self, span_bytes: int) -> list[Any]:
+        """Stretches of the file that separate processes can read. None is all of it."""
+        return [None]

@@ -1,0 +1,194 @@
+"""A file's bytes: decompressed, in UTF-8, and with a look at what comes next."""
+
+import bz2
+import codecs
+import io
+import lzma
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from isal import igzip, isal_zlib
+
+from mlfit import progress
+from mlfit.errors import DataError, place
+from mlfit.settings import STANDARD_INPUT
+
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": igzip.open,
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+_MAGIC_BYTES = 10
+_HEAD_BYTES = 1 << 15
+_HEAD_LINES = 24
+
+
+def display_name(path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
+
+
+def can_reopen(path: str) -> bool:
+    return path != STANDARD_INPUT and os.path.isfile(path)
+
+
+def not_text(file: str, line: int | None = None, encoding: str = "UTF-8") -> DataError:
+    return DataError(
+        f"{place(file, line)}: this is not {encoding} text. "
+        "Name its encoding with --encoding, such as cp1252, cp932 or utf-16."
+    )
+
+
+class Stream:
+    def __init__(self, file: str, source: Any) -> None:
+        self.file = file
+        self.line = 1  # of the next byte
+        self.offset = 0
+        self.size = os.fstat(source.fileno()).st_size if _is_on_disk(source) else None
+        self._encoding = "UTF-8"
+        self._origin = source
+        self._read: Callable[[int], bytes] = source.read
+        self._ahead = b""
+        self._is_plain = self.size is not None
+
+    @property
+    def can_seek(self) -> bool:
+        return self._is_plain
+
+    def decompress(self) -> None:
+        magic = self.peek(_MAGIC_BYTES)
+        for prefix, opener in _DECOMPRESSORS.items():
+            if magic.startswith(prefix):
+                self._filter(lambda raw, opener=opener: opener(raw).read)  # type: ignore[misc]
+
+    def decode(self, encoding: str | None) -> None:
+        """From here on the bytes are UTF-8, with no byte-order mark and a line feed ending each line."""
+        if encoding and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+            self._transcode(encoding)
+        elif b"\n" not in (head := self.peek(_HEAD_BYTES)) and b"\r" in head:
+            self._transcode("UTF-8")
+        if self.peek(3).startswith(codecs.BOM_UTF8):
+            self.read(3)
+
+    def _transcode(self, encoding: str) -> None:
+        def reader(raw: io.BufferedReader) -> Callable[[int], bytes]:
+            text = io.TextIOWrapper(raw, encoding)
+            return lambda size: text.read(size).encode()
+
+        self._encoding = encoding
+        self._filter(reader)
+
+    def _filter(self, wrap: Callable[[io.BufferedReader], Callable[[int], bytes]]) -> None:
+        self._read = wrap(io.BufferedReader(_Resumed(self._ahead, self._read)))
+        self._ahead, self._is_plain = b"", False
+
+    def _more(self, size: int) -> bytes:
+        try:
+            data = self._read(size)
+        except UnicodeError as error:
+            raise not_text(self.file, encoding=self._encoding) from error
+        except (OSError, EOFError, lzma.LZMAError, isal_zlib.IsalError) as error:
+            raise DataError(f"{self.file}: cannot read it, as it is damaged or cut short ({error}).") from error
+        progress.announce(f"Reading {self.file}", self._origin.tell() / self.size if self.size else None)
+        return data
+
+    def peek(self, size: int) -> bytes:
+        if len(self._ahead) < size:
+            self._ahead += self._more(size - len(self._ahead))
+        return self._ahead
+
+    def read(self, size: int) -> bytes:
+        """About `size` bytes; none at the end."""
+        data, self._ahead = self._ahead[:size], self._ahead[size:]
+        if len(data) < size:
+            data += self._more(size - len(data))
+        self.offset += len(data)
+        return data
+
+    def unread(self, data: bytes) -> None:
+        if self._is_plain:  # reading it again is cheaper than joining it to the next piece
+            self.seek(self.offset - len(data), self.line)
+        else:
+            self._ahead, self.offset = data + self._ahead, self.offset - len(data)
+
+    def seek(self, offset: int, line: int) -> None:
+        self._origin.seek(offset)
+        self._ahead, self.offset, self.line = b"", offset, line
+
+    def head(self) -> tuple[list[str], bool]:
+        """The next lines, without consuming them, and whether they are the last."""
+        size = _HEAD_BYTES
+        while len(data := self.peek(size)) >= size and data.count(b"\n") < _HEAD_LINES:
+            size *= 2
+        is_all = len(data) < size
+        data = data if is_all else data[: data.rfind(b"\n")]
+        try:
+            if b"\0" in data:
+                raise not_text(self.file, encoding=self._encoding)
+            return data.decode().split("\n"), is_all
+        except UnicodeDecodeError as error:
+            raise not_text(self.file, self.line + data.count(b"\n", 0, error.start)) from error
+
+    def skip_lines(self, count: int) -> bytes:
+        skipped = []
+        while count and (data := self.peek(_HEAD_BYTES)):
+            *lines, rest = data.split(b"\n", count)
+            skipped.append(self.read(len(data) - len(rest) if lines else len(data)))
+            count -= len(lines)
+            self.line += len(lines)
+        return b"".join(skipped)
+
+    def whole(self) -> Any:
+        """For formats that need to seek."""
+        if self._is_plain:
+            self._origin.seek(0)
+            return self._origin
+        return io.BytesIO(b"".join(iter(lambda: self.read(1 << 24), b"")))
+
+
+class _Resumed(io.RawIOBase):
+    """Bytes that were peeked at, then the rest."""
+
+    def __init__(self, first: bytes, read: Callable[[int], bytes]) -> None:
+        self._first, self._read = io.BytesIO(first), read
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._first.read(len(buffer)) or self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _is_on_disk(source: Any) -> bool:
+    try:
+        return source.seekable() and source.fileno() >= 0 and source.tell() == 0
+    except OSError:
+        return False
+
+
+@contextmanager
+def open_stream(path: str, name: str | None = None) -> Iterator[Stream]:
+    file = display_name(name or path)
+    with ExitStack() as stack:
+        try:
+            source = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
+        except OSError as error:
+            raise DataError(f"{file}: cannot read it: {error.strerror}.{_similar_file(path)}") from error
+        stream = Stream(file, source)
+        stream.decompress()
+        yield stream
+
+
+def _similar_file(path: str) -> str:
+    from difflib import get_close_matches
+
+    folder, name = os.path.split(path)
+    try:
+        near = [] if os.path.exists(path) else get_close_matches(name, os.listdir(folder or "."), n=1, cutoff=0.8)
+    except OSError:
+        return ""
+    return f" Did you mean {display_name(os.path.join(folder, near[0]))}?" if near else ""

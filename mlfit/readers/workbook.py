@@ -1,0 +1,82 @@
+"""Excel workbooks. A sheet is written out as delimited text, so that the same rules apply to it."""
+
+import csv
+import datetime
+import io
+import warnings
+from typing import Any
+
+import openpyxl
+
+from mlfit import progress
+from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
+from mlfit.notes import Note
+from mlfit.readers.delimited import DelimitedReader
+from mlfit.readers.reader import Precedent, Reader
+from mlfit.readers.stream import Stream
+from mlfit.settings import FileSettings
+
+
+class WorkbookReader(DelimitedReader):
+    def __init__(
+        self, stream: Stream, settings: FileSettings, precedent: Precedent | None, sibling: Reader | None = None
+    ) -> None:
+        text, notes = _sheet_as_text(stream, settings.sheet)
+        sheet = Stream(stream.file, io.BytesIO(text))
+        sheet.skip_lines(settings.skip_rows or 0)
+        super().__init__(sheet, settings._replace(delimiter="\t", decimal="."), precedent)
+        self.notes += notes
+
+
+def _sheet_as_text(stream: Stream, wanted: str | None) -> tuple[bytes, list[Note]]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
+            sheets = openpyxl.load_workbook(stream.whole(), read_only=True, data_only=True).worksheets
+            progress.announce(f"Reading {stream.file}")
+            candidates = [_named(sheets, wanted, stream.file)] if wanted else _visible(sheets)
+            sheet, rows = next(((sheet, rows) for sheet in candidates if (rows := _rows(sheet))), (None, []))
+    except (UsageError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl passes on whatever the zip and XML parsers raise
+        raise DataError(f"{stream.file}: cannot read it as an xlsx workbook ({error}).") from error
+
+    text = io.StringIO()
+    width = max(map(len, rows), default=0)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
+    notes = []
+    if sheet and len(candidates) > 1:
+        others = listed(quoted(other.title) for other in candidates if other is not sheet)
+        notes.append(Note("skipped", f"{stream.file}: read sheet {quoted(sheet.title)}, not {others}. See --sheet."))
+    return text.getvalue().encode(), notes
+
+
+def _visible(sheets: list[Any]) -> list[Any]:
+    return [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+
+
+def _named(sheets: list[Any], wanted: str, file: str) -> Any:
+    for sheet in sheets:
+        if sheet.title.casefold() == wanted.casefold():
+            return sheet
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
+        return sheets[int(wanted) - 1]
+    raise UsageError(f"--sheet: {file} has no sheet {quoted(wanted)}. {suggestion(wanted, (s.title for s in sheets))}")
+
+
+def _rows(sheet: Any) -> list[list[str]]:
+    sheet.reset_dimensions()  # some programs declare a size of one cell
+    rows = [[_written(value) for value in row] for row in sheet.iter_rows(min_row=1, min_col=1, values_only=True)]
+    for row in rows:
+        while row and not row[-1]:
+            row.pop()
+    while rows and not rows[-1]:
+        rows.pop()
+    return rows
+
+
+def _written(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return "" if value is None else str(value)
