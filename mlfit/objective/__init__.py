@@ -1,0 +1,1 @@
+"""The cost and its derivatives, as sums over blocks."""

@@ -1,0 +1,92 @@
+"""The linear map from a solver's variables x to theta. It changes a solver's path, never the optimum."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from mlfit.arrays import Floats, along_rows
+from mlfit.blocks.block import with_intercept
+from mlfit.objective.objective import Objective
+from mlfit.objective.whitening import Whitening
+
+
+class Coordinates(ABC):
+    size: int
+    cost_scale: float  # solvers see the cost divided by this
+
+    @abstractmethod
+    def to_theta(self, x: Floats) -> Floats: ...
+
+    @abstractmethod
+    def pull_back(self, gradient: Floats) -> Floats:
+        """The transpose of `to_theta`."""
+
+    @abstractmethod
+    def from_theta(self, theta: Floats) -> Floats: ...
+
+
+class Whitened(Coordinates):
+    """Uncorrelated and of one size: at theta = 0 the Hessian is close to the identity."""
+
+    def __init__(self, objective: Objective, whitening: Whitening) -> None:
+        self.whitening, self._objective = whitening, objective
+        self.cost_scale = objective.origin.cost_scale
+        self.basis = whitening.basis * np.sqrt(self.cost_scale)
+        self.size = self.basis.shape[1]
+
+    def to_theta(self, x: Floats) -> Floats:
+        return self.basis @ x
+
+    def pull_back(self, gradient: Floats) -> Floats:
+        return self.basis.T @ gradient
+
+    def from_theta(self, theta: Floats) -> Floats:
+        objective = self._objective
+        pushed = objective.origin.curvature * (objective.design.gram @ theta) + objective.penalty.gradient(theta)
+        return self.pull_back(pushed) / self.cost_scale
+
+
+class Scaled(Coordinates):
+    """Each column is centred and scaled alone, so sparse data stays sparse and an L1 penalty separable.
+
+    A scale of zero holds a coefficient at zero.
+    """
+
+    def __init__(self, scales: Floats, centres: Floats, cost_scale: float) -> None:
+        self.scales, self.centres, self.cost_scale = scales, centres, cost_scale
+        self.size = len(scales)
+
+    @staticmethod
+    def standardising(objective: Objective) -> "Scaled":
+        moments, origin, has_intercept = objective.design.moments, objective.origin, objective.free[0]
+        spread = with_intercept(1.0, moments.variances[1:]) if has_intercept else moments.mean_squares
+        # By curvature, not variance alone: a rare word is held mostly by its penalty.
+        curvature = origin.curvature * spread + objective.penalty.l2
+        moves = objective.free & (spread > 0)
+        scales = np.sqrt(origin.cost_scale / np.where(moves, curvature, np.inf))
+        return Scaled(scales, with_intercept(0.0, moments.means[1:] * has_intercept), origin.cost_scale)
+
+    @staticmethod
+    def raw(objective: Objective) -> "Scaled":
+        """x is theta in the file's units."""
+        return Scaled(objective.free.astype(float), with_intercept(0.0, -objective.design.offset), 1.0)
+
+    def to_theta(self, x: Floats) -> Floats:
+        theta = along_rows(self.scales, x) * x
+        theta[0] -= self.centres @ theta
+        return theta
+
+    def pull_back(self, gradient: Floats) -> Floats:
+        pulled = np.multiply.outer(self.centres, -gradient[0])
+        pulled += gradient
+        pulled *= along_rows(self.scales, gradient)
+        return pulled
+
+    def from_theta(self, theta: Floats) -> Floats:
+        centred = with_intercept(theta[0] + self.centres @ theta, theta[1:])
+        return centred / along_rows(np.where(self.scales > 0, self.scales, np.inf), theta)
+
+    def diagonal(self, hessian_diagonal: Floats, intercept_row: Floats) -> Floats:
+        centres, scales = along_rows(self.centres, intercept_row), along_rows(self.scales, intercept_row)
+        centred = hessian_diagonal + centres * (centres * intercept_row[0] - 2 * intercept_row)
+        return np.where(scales > 0, scales**2 * np.maximum(centred, 1e-14 * hessian_diagonal), self.cost_scale)

@@ -1,0 +1,105 @@
+"""The training blocks, and what is known of them whatever the loss or penalty."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlfit import limits
+from mlfit.arrays import Floats
+from mlfit.blocks.block import Block, with_intercept
+from mlfit.blocks.budget import Budget
+from mlfit.blocks.matrix import Work
+from mlfit.blocks.source import Source
+
+_LARGE_OFFSET = 30  # standard deviations
+
+
+class OutOfRange(Exception):
+    """The squares of a column overflow or vanish."""
+
+    def __init__(self, position: int) -> None:
+        self.position = position
+
+
+class Moments(NamedTuple):
+    """Weighted, with the intercept's column of ones first."""
+
+    means: Floats
+    mean_squares: Floats
+
+    @property
+    def variances(self) -> Floats:
+        variances = self.mean_squares - self.means**2
+        return np.where(variances > 1e-14 * self.mean_squares, variances, 0.0)
+
+
+class Design:
+    """The blocks hold the features less `offset`, so a theta for them has another intercept than the file's."""
+
+    def __init__(self, blocks: Source[Block], offset: Floats, budget: Budget) -> None:
+        self.blocks, self.offset, self.budget = blocks, offset, budget
+        self.size = 1 + len(offset)
+        rows, weights, lightest, work = zip(*blocks.collect(_describe), strict=True)
+        self.block_rows: tuple[int, ...] = rows
+        self.rows: int = sum(rows)
+        self.weight, self.lightest = math.fsum(weights), float(min(lightest))
+        self.work = Work(*map(sum, zip(*work, strict=True)))
+
+    @cached_property
+    def gram(self) -> Floats:
+        gram = self.blocks.sum(lambda block: block.gram(block.weights)) / self.weight
+        self.moments = _checked(Moments(gram[0], gram.diagonal()))  # which saves their own pass
+        return gram
+
+    @cached_property
+    def moments(self) -> Moments:
+        return _checked(_moments(self.blocks))
+
+    def unshift(self, theta: Floats) -> Floats:
+        """In the file's units."""
+        return with_intercept(theta[0] - np.tensordot(self.offset, theta[1:], 1), theta[1:])
+
+    def shift(self, theta: Floats) -> Floats:
+        return with_intercept(theta[0] + np.tensordot(self.offset, theta[1:], 1), theta[1:])
+
+    def head(self, fraction: int) -> "Design":
+        """The first 1/fraction of every block, which represents sorted data too."""
+        heads = self.blocks.map(lambda block: block.take(slice(0, math.ceil(block.rows / fraction))))
+        return Design(heads.stored(group=fraction, join=Block.stack), self.offset, self.budget)
+
+
+def find_offset(sample: Source[Block | None]) -> Floats:
+    """What to subtract from the columns, such as timestamps, that are far from zero for their spread.
+
+    Left there, that distance would cancel digits in every sum. The subtraction itself loses none:
+    it is exact for values within a factor of two of the offset.
+    """
+    moments = _moments(sample)
+    is_far = moments.means**2 > _LARGE_OFFSET**2 * moments.variances
+    return np.where(is_far, moments.means, 0.0)[1:]
+
+
+def _checked(moments: Moments) -> Moments:
+    too_small = (moments.mean_squares < limits.LARGEST_VALUE**-2) & (moments.means != 0)
+    for position in np.flatnonzero(too_small | ~(moments.mean_squares < limits.LARGEST_VALUE**2))[:1]:
+        raise OutOfRange(int(position))
+    return moments
+
+
+def _describe(block: Block) -> tuple[int, float, float, Work]:
+    if block.weights is None:
+        return block.rows, block.rows, 1.0, block.features.work
+    return block.rows, block.weights.sum(), block.weights.min(initial=np.inf), block.features.work
+
+
+def _moments(blocks: Source[Block] | Source[Block | None]) -> Moments:
+    def sums(block: Block | None) -> tuple[Any, Any, Any]:
+        if block is None:
+            return 0.0, 0.0, 0.0
+        weights = block.weighted(np.ones(block.rows))
+        return *block.correlate(weights), block.features.squares_times(weights)
+
+    weight, linear, squares = blocks.sum(sums)
+    return Moments(with_intercept(weight, linear) / weight, with_intercept(weight, squares) / weight)

@@ -1,0 +1,154 @@
+"""The cost J(theta) and its derivatives, each one sum over the blocks."""
+
+import math
+import os
+from collections.abc import Callable
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from mlfit.arrays import Floats, Mask, along_rows, inner
+from mlfit.blocks.block import Block, with_intercept
+from mlfit.blocks.matrix import Dense
+from mlfit.objective.curvature import Curvature
+from mlfit.objective.design import Design
+from mlfit.objective.losses import Loss
+from mlfit.objective.penalty import Penalty
+
+CurvatureOf = Callable[[Block], Curvature]
+
+
+class Origin(NamedTuple):
+    """The sizes that theta = 0 shows, in which to measure everything else."""
+
+    cost: float
+    cost_scale: float
+    curvature: float  # of the parabola that falls from here, at this slope, to zero
+
+
+class Objective:
+    """The functions sent to the blocks refer to the loss and never to self, which cannot travel to a worker."""
+
+    def __init__(self, design: Design, loss: Loss, penalty: Penalty, free: Mask) -> None:
+        self.design, self.loss, self.penalty, self.free = design, loss, penalty, free
+        self.shape = (design.size, *loss.score_shape)
+        self.scores_per_row = math.prod(loss.score_shape)
+
+    @cached_property
+    def origin(self) -> Origin:
+        loss = self.loss
+
+        def sums(block: Block) -> tuple[float, float, float]:
+            values, slopes = loss.values_and_slopes(np.zeros((block.rows, *loss.score_shape)), block.target)
+            return (block.weighted(values).sum(), block.weighted(np.abs(values)).sum(), block.weighted(slopes**2).sum())
+
+        cost, size, slope_squares = (float(total) / self.design.weight for total in self.design.blocks.sum(sums))
+        scale = 2 * size or 1.0
+        return Origin(
+            cost, scale, 1.0 if loss.is_quadratic else slope_squares / scale / self.scores_per_row**0.5 or 1.0
+        )
+
+    @property
+    def separated_below(self) -> float:
+        """A cost so low that every row must be on its own side, as one that is not loses log 2."""
+        can_separate = self.loss.can_separate and self.penalty.strength.is_zero
+        return 0.5 * self.design.lightest / self.design.weight if can_separate else -math.inf
+
+    def cost(self, theta: Floats) -> float:
+        loss = self.loss
+        total = self.design.blocks.sum(
+            lambda block: block.weighted(loss.values(block.scores(theta), block.target)).sum()
+        )
+        return float(total) / self.design.weight + self.penalty.value(theta)
+
+    def cost_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
+        loss = self.loss
+        total, intercept, features = self.design.blocks.sum(lambda block: _loss_and_gradient(loss, block, theta))
+        cost = float(total) / self.design.weight + self.penalty.value(theta)
+        return cost, self._penalised(intercept, features, theta, self.design.weight)
+
+    def batch_gradient(self, batch: Block, theta: Floats) -> Floats:
+        """An unbiased estimate of the gradient, from a uniform sample of the rows."""
+        _, intercept, features = _loss_and_gradient(self.loss, batch, theta)
+        return self._penalised(intercept, features, theta, self._expected_weight(batch))
+
+    def batch_curvature(self, batch: Block, direction: Floats) -> float:
+        """direction' H direction on a sample of the rows, were the loss as curved as at the origin."""
+        change = batch.scores(direction)
+        bend = self.origin.curvature * inner(batch.weighted(change), change) / self._expected_weight(batch)
+        return bend + inner(self.penalty.gradient(direction), direction)
+
+    def _expected_weight(self, batch: Block) -> float:
+        return batch.rows * self.design.weight / self.design.rows
+
+    def _penalised(self, intercept: Floats, features: Floats, theta: Floats, weight: float) -> Floats:
+        result = with_intercept(intercept, features)
+        result /= weight
+        if self.penalty.strength.l2:
+            result += self.penalty.gradient(theta)
+        return result
+
+    def largest_score(self, theta: Floats) -> float:
+        return max(self.design.blocks.collect(lambda block: float(np.abs(block.scores(theta)).max(initial=0))))
+
+    def curvature_at(self, theta: Floats, saturation: float | None = None) -> CurvatureOf:
+        """A block that stays in memory remembers its curvature until it is asked about another theta."""
+        loss, key = self.loss, os.urandom(8)
+
+        def curvature_of(block: Block) -> Curvature:
+            memo = block.memo
+            if memo is None or memo[0] != key:
+                z = block.scores(theta)
+                z = z if saturation is None else loss.saturated(z, saturation)
+                memo = block.memo = key, loss.curvature(z, block.target, block.weights)
+            return memo[1]
+
+        return curvature_of
+
+    def hessian_times(self, curvature_of: CurvatureOf, vector: Floats) -> Floats:
+        intercept, features = self.design.blocks.sum(
+            lambda block: block.correlate(curvature_of(block).times(block.scores(vector)))
+        )
+        return self._penalised(intercept, features, vector, self.design.weight)
+
+    def hessian_edge(self, curvature_of: CurvatureOf) -> tuple[Floats, Floats]:
+        """The Hessian's diagonal, and its row for the intercept."""
+
+        def sums(block: Block) -> tuple[Floats, Floats, Floats]:
+            diagonal = curvature_of(block).diagonal()
+            return *block.correlate(diagonal), block.features.squares_times(diagonal)
+
+        corner, linear, squares = self.design.blocks.sum(sums)
+        diagonal = with_intercept(corner, squares) / self.design.weight
+        return diagonal + along_rows(self.penalty.l2, diagonal), with_intercept(corner, linear) / self.design.weight
+
+    def hessian(self, curvature_of: CurvatureOf, basis: Floats | None = None) -> dict[tuple[int, int], Floats]:
+        """The square for each pair of a row's scores. With a basis B it is B' H B, computed from X B."""
+        pairs = list(combinations_with_replacement(range(self.scores_per_row), 2))
+
+        def grams(block: Block) -> Floats:
+            curvature = curvature_of(block)
+            gram = block.gram if basis is None else Dense(block.scores(basis).T).gram
+            return np.array([gram(np.abs(curvature.between(*pair))) for pair in pairs])
+
+        ridge = np.diag(self.penalty.l2) if basis is None else basis.T @ self.penalty.gradient(basis)
+        squares = self.design.blocks.sum(grams) / self.design.weight
+        return {
+            pair: square + ridge if pair[0] == pair[1] else -square for pair, square in zip(pairs, squares, strict=True)
+        }
+
+    def reported(self, theta: Floats) -> Floats:
+        """Theta as users see it. Softmax is blind to what all classes share, so a convention fixes that."""
+        theta = self.design.unshift(theta)
+        if self.loss.score_shape and self.penalty.strength.is_zero:
+            return theta - theta[:, :1]
+        if self.loss.score_shape:
+            theta[0] -= theta[0].mean(axis=0)
+        return theta + 0.0  # no -0
+
+
+def _loss_and_gradient(loss: Loss, block: Block, theta: Floats) -> tuple[float, Floats, Floats]:
+    values, slopes = loss.values_and_slopes(block.scores(theta), block.target)
+    return block.weighted(values).sum(), *block.correlate(block.weighted(slopes))

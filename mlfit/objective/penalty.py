@@ -1,0 +1,46 @@
+"""The L1 and L2 penalties."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mlfit.arrays import Floats, along_rows, inner
+from mlfit.objective.design import Design
+
+
+class Strength(NamedTuple):
+    l1: float
+    l2: float
+
+    @property
+    def is_zero(self) -> bool:
+        return not (self.l1 or self.l2)
+
+
+class Penalty(NamedTuple):
+    """A weight for each row of theta, already divided by the total weight of the data."""
+
+    strength: Strength
+    l1: Floats
+    l2: Floats
+
+    @staticmethod
+    def of(strength: Strength, design: Design, standardize: bool) -> "Penalty":
+        variances = design.moments.variances if standardize else np.ones(design.size)
+        variances[0] = 0
+        return Penalty(
+            strength, strength.l1 * np.sqrt(variances) / design.weight, strength.l2 * variances / design.weight
+        )
+
+    def value(self, theta: Floats) -> float:
+        smooth = inner(self.gradient(theta), theta) / 2 if self.strength.l2 else 0.0
+        return smooth + (float(np.sum(self.l1 @ np.abs(theta))) if self.strength.l1 else 0.0)
+
+    def gradient(self, theta: Floats) -> Floats:
+        """Of the L2 part. Solvers treat the L1 part themselves."""
+        return along_rows(self.l2, theta) * theta
+
+
+def shrink(x: Floats, thresholds: Floats) -> Floats:
+    """The proximal step of an L1 penalty: towards zero, and exactly onto it."""
+    return x - np.clip(x, -thresholds, thresholds)
