@@ -1,0 +1,48 @@
+"""Gradient descent, with a proximal step for any L1 penalty."""
+
+import numpy as np
+
+from mlfit.arrays import Floats, inner
+from mlfit.objective.penalty import shrink
+from mlfit.objective.problem import Point, Problem
+from mlfit.solvers.run import Job
+
+
+def descend(problem: Problem, x: Floats, gradient: Floats, rate: float) -> Floats:
+    moved = x - rate * gradient
+    return moved if problem.l1 is None else shrink(moved, rate * problem.l1)
+
+
+def solve(job: Job) -> None:
+    problem, constant = job.problem, job.settings.learning_rate
+    point, rate = problem.at(np.zeros(problem.size)), 1.0
+    while True:
+        if constant:
+            point = problem.at(descend(problem, point.x, point.gradient, constant))
+        elif found := _backtrack(problem, point, rate):
+            point, rate = found[0], _next_rate(point, *found)
+        else:
+            return
+        job.monitor.step(point.x, point.value)
+
+
+def _backtrack(problem: Problem, point: Point, rate: float) -> tuple[Point, float] | None:
+    while not np.array_equal(x := descend(problem, point.x, point.gradient, rate), point.x) and rate > 1e-300:
+        trial = problem.at(x)
+        if (
+            trial.value <= point.value - 1e-4 * inner(x - point.x, x - point.x) / rate
+            and np.isfinite(trial.gradient).all()
+        ):
+            return trial, rate
+        rate /= 4
+    return None
+
+
+def _next_rate(before: Point, after: Point, rate: float) -> float:
+    """Barzilai and Borwein's two estimates of 1 / curvature. The short one when they disagree."""
+    moved, turned = after.x - before.x, after.gradient - before.gradient
+    bend = inner(moved, turned)
+    if bend <= 0:
+        return 4 * rate
+    long, short = inner(moved, moved) / bend, bend / inner(turned, turned)
+    return short if short < long / 2 else long

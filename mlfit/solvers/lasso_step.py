@@ -1,0 +1,113 @@
+"""The proximal Newton step: the minimum of a quadratic model plus the L1 penalty, by an active-set method.
+
+With the signs of the coefficients fixed the penalty is linear, and the minimum solves a linear system.
+Each round solves one, moves towards its solution without letting a sign change, and chooses the signs anew.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from mlfit.arrays import Floats, Mask, inner
+from mlfit.objective.penalty import shrink
+from mlfit.objective.problem import Hessian, Point, Problem
+from mlfit.solvers.conjugate import Operator, conjugate_gradients
+from mlfit.solvers.newton_step import DISTRUST, Step
+
+_WORTH_FORMING = 60  # passes
+_MOST_ROUNDS = 400
+_MOST_PRODUCTS = 200
+
+Solve = Callable[[Floats, Mask, Floats, Floats], Floats]
+
+
+class LassoStepper:
+    def __init__(self, problem: Problem) -> None:
+        assert problem.l1 is not None
+        self._problem, self._l1 = problem, problem.l1
+        self._rent_paid = 0
+        self._matrix: Floats | None = None
+
+    def step(self, point: Point, allowed: float, damping: float) -> Step:
+        times, diagonal, solve, is_formed = self._algebra(self._problem.hessian(point.x), damping)
+        z, slope, decrease = point.x, point.gradient, 0.0
+        first = math.nan
+        for _ in range(_MOST_ROUNDS):
+            descent = -np.where(z != 0, slope + self._l1 * np.sign(z), shrink(slope, self._l1))
+            size = inner(descent, descent / diagonal)
+            first = size if math.isnan(first) else first
+            remainder = DISTRUST * size
+            forcing = 1e-6 if is_formed else min(0.1, math.sqrt(decrease / (abs(point.value) or 1)))
+            if decrease + remainder <= allowed or (decrease > allowed and size <= forcing * first):
+                break
+            signs = np.sign(np.where(z != 0, z, descent))
+            moved = self._move(z, slope, signs, solve(descent, signs != 0, z, signs), times)
+            moved = moved or self._move(z, slope, signs, descent / diagonal, times)
+            if moved is None:
+                remainder = size  # nothing but rounding is left
+                break
+            z, slope, decrease = moved[0], moved[1], decrease + moved[2]
+        return Step(z - point.x, decrease, decrease + remainder)
+
+    def _move(
+        self, z: Floats, slope: Floats, signs: Floats, direction: Floats, times: Operator
+    ) -> tuple[Floats, Floats, float] | None:
+        """The new point, its slope and the gain. Coefficients that would cross zero stop there."""
+        shrinking = (direction * signs < 0) & (z != 0)
+        first_crossing = float(np.min(-z[shrinking] / direction[shrinking], initial=np.inf))
+        length = 1.0
+        for _ in range(60):
+            moved = z + length * direction
+            moved[moved * signs <= 1e-14 * np.abs(z)] = 0
+            change = moved - z
+            bend = times(change)
+            linear, quadratic = inner(slope + self._l1 * signs, change), inner(change, bend) / 2
+            if linear + quadratic < 0:
+                return moved, slope + bend, -linear - quadratic
+            length = max(length / 4, first_crossing) if length > first_crossing else length / 4
+        return None
+
+    def _algebra(self, hessian: Hessian, damping: float) -> tuple[Operator, Floats, Solve, bool]:
+        problem = self._problem
+        if problem.hessian_price <= max(_WORTH_FORMING, self._rent_paid):
+            if self._matrix is None or not problem.objective.loss.is_quadratic:
+                self._matrix = hessian.matrix()
+            matrix = self._matrix + damping * np.eye(problem.size)
+            return (matrix.__matmul__, matrix.diagonal() + 1e-30, lambda *face: _solve_formed(matrix, *face), True)
+
+        def times(vector: Floats) -> Floats:
+            self._rent_paid += 1
+            return hessian.times(vector) + damping * vector
+
+        diagonal = hessian.diagonal() + damping
+        return times, diagonal, lambda *face: _solve_iteratively(times, diagonal, *face), False
+
+
+def _solve_formed(matrix: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> Floats:
+    """A newcomer that the solution would move against its sign is held at zero, and the rest solved again."""
+    while True:
+        face = matrix[np.ix_(free, free)]
+        face[np.diag_indices_from(face)] = face.diagonal() * (1 + 1e-12) + 1e-30
+        direction = np.zeros_like(z)
+        direction[free] = np.linalg.solve(face, descent[free])
+        contrary = (z == 0) & (direction * signs < 0)
+        if not contrary.any():
+            return direction
+        free = free & ~contrary
+
+
+def _solve_iteratively(
+    times: Operator, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats
+) -> Floats:
+    weights = free / diagonal
+    iterates = conjugate_gradients(times, lambda residual: residual * weights, descent)
+    progress = next(iterates)
+    first = progress.residual_size
+    for products, progress in enumerate(iterates, 1):
+        # Once much of the step lies beyond zero, it is the signs that need work and not the solve.
+        beyond = np.minimum((z + progress.solution) * signs, 0)
+        is_off_face = inner(beyond, beyond * diagonal) > max(progress.residual_size, 0.2 * progress.decrease)
+        if is_off_face or progress.residual_size <= 0.01 * first or products == _MOST_PRODUCTS:
+            break
+    return progress.solution

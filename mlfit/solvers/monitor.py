@@ -1,0 +1,208 @@
+"""The one judge of every solver: when it has converged, when its budget is spent, and what its path was."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from mlfit import progress
+from mlfit.arrays import Floats, along_rows, inner
+from mlfit.blocks.block import with_intercept
+from mlfit.objective.penalty import shrink
+from mlfit.objective.problem import Problem
+from mlfit.solvers.newton import allowance
+from mlfit.solvers.reference import Optimum, Reference, Status
+
+_DIVERGED = 1e12  # times the cost at zero
+_NEAR = 100  # allowances: when the last gain is this small, it is time to find the optimum
+_LONG_RUN = 200  # looks: a run this long can afford to find it anyway
+
+
+class Budgets(NamedTuple):
+    tol: float
+    max_iter: int | None
+    time_limit: float | None
+    hopeless_after: int | None  # give up on a run that, at its present rate, needs more iterations than this
+    first_review: int
+
+
+class Record(NamedTuple):
+    iteration: int
+    cost: float
+    gradient_norm: float
+    seconds: float
+    passes: float
+
+
+class Stop(BaseException):
+    """Ends a solver from within. It is no Exception, so that a user's method cannot swallow it by accident."""
+
+    def __init__(self, status: Status) -> None:
+        self.status = status
+
+
+class Monitor:
+    """Its own work is off the clock, and is never counted against the solver."""
+
+    def __init__(self, label: str, problem: Problem, reference: Reference, budgets: Budgets, keeps_trace: bool) -> None:
+        self._label, self._problem, self._reference, self._budgets = label, problem, reference, budgets
+        self._objective = reference.problem.objective
+        self._is_verbose = progress.log.isEnabledFor(logging.INFO)
+        self.wants_detail = keeps_trace or self._is_verbose
+        self.trace: list[Record] = []
+        self.iterations = 0
+        self.x: Floats = np.zeros(problem.size)
+        self.cost = self._objective.origin.cost
+        self._latest: Floats = self.x
+        self._examined, self._looks = 0, 0
+        self._gain, self._best, self._review = math.inf, self.cost, (0, math.inf)
+        self._started, self._off_clock, self._paused_at = time.perf_counter(), 0.0, 0.0
+        problem.before_pass = self._check_clock
+        with self.paused():
+            self._record(self.x, self.cost, step=0.0)
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started - self._off_clock
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._paused_at, started = self.seconds, time.perf_counter()
+        try:
+            yield
+        finally:
+            self._off_clock += time.perf_counter() - started
+
+    def _check_clock(self) -> None:
+        if self._budgets.time_limit is not None and self.seconds > self._budgets.time_limit:
+            raise Stop(Status.TIME_LIMIT)
+
+    def step(
+        self, x: Floats, value: float | None = None, *, examine: bool = True, certifies_itself: bool = False
+    ) -> None:
+        """A solver calls this after each iteration, with the problem's value at x if it has it."""
+        self.iterations += 1
+        is_last = self.iterations == self._budgets.max_iter
+        if examine or is_last:
+            with self.paused():
+                self._examine(x, value)
+                if not certifies_itself:
+                    self._test_convergence()
+        elif self.wants_detail and (self.iterations <= _LONG_RUN or self._objective.design.rows <= 10_000):
+            with self.paused():
+                self._record(x, self._cost_at(x, value), float(np.linalg.norm(x - self.x)))
+        self._latest = x
+        if is_last:
+            raise Stop(Status.MAX_ITER)
+        self._check_clock()
+
+    def certify(self, x: Floats, value: float, has_moved: bool) -> None:
+        """Newton's method has shown x to be optimal by the test that the reference itself would make."""
+        self.iterations += has_moved
+        with self.paused():
+            if has_moved:
+                self._examine(x, value)
+            self.x = x
+            if self._reference.known is None:
+                self._reference.known = Optimum(Status.CONVERGED, x, self.cost)
+        raise Stop(Status.CONVERGED)
+
+    def final_status(self, status: Status) -> Status:
+        """A run that ended for another reason may yet be standing on the optimum."""
+        with self.paused():
+            if self._examined != self.iterations and status != Status.DIVERGED:
+                try:
+                    self._examine(self._latest, None)
+                except Stop as stop:
+                    return stop.status
+            if status in (Status.CONVERGED, Status.DIVERGED, Status.SEPARATED):
+                return status
+            if self._reference.known or status == Status.STALLED or self._is_level():
+                return self._verdict() or status
+            return status
+
+    def _cost_at(self, x: Floats, value: float | None) -> float:
+        if value is None and (point := self._problem.remembered(x)):
+            value = point.value
+        if value is None and np.array_equal(x, self.x):
+            return self.cost
+        return self._objective.cost(self._problem.theta(x)) if value is None else value * self._problem.cost_scale
+
+    def _examine(self, x: Floats, value: float | None) -> None:
+        cost, origin = self._cost_at(x, value), self._objective.origin
+        self._examined, self._looks = self.iterations, self._looks + 1
+        if not abs(cost) <= _DIVERGED * origin.cost_scale:
+            raise Stop(Status.DIVERGED)
+        self._record(x, cost, float(np.linalg.norm(x - self.x)) if self._is_verbose else 0.0)
+        self._gain, self.x, self.cost = self.cost - cost, np.array(x), cost
+        progress.announce(f"{self._label}: iteration {self.iterations}, cost {cost:.9g}", self._fraction_done())
+        if cost < self._objective.separated_below:
+            raise Stop(Status.SEPARATED)
+
+    def _fraction_done(self) -> float | None:
+        return self.iterations / self._budgets.max_iter if self._budgets.max_iter else None
+
+    def _allowance(self, optimum: float) -> float:
+        return allowance(self._budgets.tol, optimum, self._objective.origin.cost)
+
+    def _test_convergence(self) -> None:
+        is_near = abs(self._gain) <= _NEAR * self._allowance(self.cost) or self._is_exact_fit()
+        if self._reference.known or is_near or self._looks >= _LONG_RUN:
+            if status := self._verdict():
+                raise Stop(status)
+            self._review_progress()
+
+    def _is_exact_fit(self) -> bool:
+        return abs(self.cost) <= self._allowance(0.0)
+
+    def _is_level(self) -> bool:
+        """A cheap sign that the optimum may be near. In the reference's coordinates the curvature is about 1."""
+        problem = self._reference.problem
+        gradient = problem.pull_back(self._subgradient(self.x))
+        return inner(gradient, gradient) * problem.cost_scale <= _NEAR * self._allowance(self.cost)
+
+    def _verdict(self) -> Status | None:
+        is_sane = self.cost <= self._objective.origin.cost
+        optimum = self._reference.optimum(near=self._problem.theta(self.x) if is_sane else None)
+        if optimum.status == Status.SEPARATED:
+            return Status.SEPARATED
+        # The reference is itself up to a hundredth of the allowance above the optimum.
+        is_within = self.cost - optimum.cost <= 0.99 * self._allowance(optimum.cost)
+        return Status.CONVERGED if optimum.status == Status.CONVERGED and is_within else None
+
+    def _review_progress(self) -> None:
+        """Each time the run has doubled in length, asks when it would end at the rate of its second half."""
+        (reviewed, earlier_gap), known = self._review, self._reference.known
+        if self._budgets.hopeless_after is None or known is None:
+            return
+        self._best = min(self._best, self.cost)
+        if self.iterations < max(2 * reviewed, self._budgets.first_review):
+            return
+        gap = max(self._best - known.cost, self._allowance(known.cost))
+        self._review = (self.iterations, gap)
+        rate = math.log(earlier_gap / gap) / (self.iterations - reviewed) if gap else 0.0
+        remaining = math.log(gap / self._allowance(known.cost)) / rate if rate > 0 else math.inf
+        if self.iterations + remaining > self._budgets.hopeless_after:
+            raise Stop(Status.STALLED if rate <= 0 else Status.MAX_ITER)
+
+    def _subgradient(self, x: Floats) -> Floats:
+        """The shortest one, which is zero at the optimum even with an L1 penalty."""
+        objective, theta = self._objective, self._problem.theta(x)
+        gradient, l1 = objective.cost_and_gradient(theta)[1], along_rows(objective.penalty.l1, theta)
+        return np.where(theta != 0, gradient + l1 * np.sign(theta), shrink(gradient, l1))
+
+    def _record(self, x: Floats, cost: float, step: float) -> None:
+        if not self.wants_detail:
+            return
+        gradient, objective = self._subgradient(x), self._objective
+        gradient += np.multiply.outer(with_intercept(0.0, objective.design.offset), gradient[0])  # in the file's units
+        norm = float(np.linalg.norm(gradient[objective.free]))
+        seconds = self._paused_at if self.iterations else 0.0
+        self.trace.append(Record(self.iterations, cost, norm, seconds, self._problem.usage.passes))
+        progress.log.info(
+            "%s %6d  cost %.12g  gradient %.3e  step %.3e", self._label, self.iterations, cost, norm, step
+        )

@@ -1,0 +1,143 @@
+"""Newton's method with a line search. It is a solver, and also the means by which all others are judged."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mlfit.arrays import Floats, inner
+from mlfit.objective.factor import inverse_root
+from mlfit.objective.objective import Objective
+from mlfit.objective.problem import Point, Problem
+from mlfit.solvers.lasso_step import LassoStepper
+from mlfit.solvers.newton_step import SmoothStepper, Step, Stepper
+
+# Newton's decrement is the true gap near a minimum, and half of it where rows separate.
+_SAFETY = 4
+_ROUNDING = 1e-14
+_MOST_ITERATIONS = 1_000
+_LONGEST_STRETCH = 64
+_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS_PER_COEFFICIENT = 200
+
+
+class Iterate(NamedTuple):
+    point: Point
+    is_optimal: bool
+    has_moved: bool = True
+
+
+def allowance(tol: float, optimum: float, at_zero: float) -> float:
+    """How far above the optimum a cost may be and count as converged."""
+    return tol * max(abs(optimum), 1e-12 * abs(at_zero))
+
+
+def choose_stepper(problem: Problem, always_factor: bool = False, factor: Floats | None = None) -> Stepper:
+    return SmoothStepper(problem, always_factor, factor) if problem.l1 is None else LassoStepper(problem)
+
+
+def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
+    """Ends with an optimal iterate, or without one if it stalls. A `bold` search may go past the Newton step."""
+    point, damping, idle = problem.at(x), 0.0, 0
+    at_zero = problem.objective.origin.cost / problem.cost_scale
+    for _ in range(_MOST_ITERATIONS):
+        allowed = allowance(tol, point.value, at_zero) / _SAFETY
+        rounding = allowance(_ROUNDING, point.value, at_zero)
+        step = stepper.step(point, allowed, damping)
+        if not math.isfinite(step.gap):
+            return
+        is_close = step.gap <= allowed and not damping
+        if is_close and (step.is_proven or step.gap <= 10 * rounding or _is_short(problem, step)):
+            yield _last_step(problem, point, step, rounding)
+            return
+        found = _line_search(problem, point, step, bold or is_close)
+        if found is None or (idle := idle + 1 if found[0].value >= point.value else 0) > 3:
+            if is_close:
+                yield Iterate(point, is_optimal=True, has_moved=False)
+            if is_close or not damping:
+                return
+            damping = 0.0
+            continue
+        damping = _next_damping(damping, step, found[1], allowed)
+        point = found[0]
+        yield Iterate(point, is_optimal=False)
+
+
+def _is_short(problem: Problem, step: Step) -> bool:
+    """The quadratic model holds while no score moves far. One that does is sliding down a flat tail
+    of the loss, where an outlier's curvature can hide how much the other rows still have to gain."""
+    if problem.objective.loss.is_quadratic:
+        return True
+    problem.count_pass(0.5)
+    return problem.objective.largest_score(problem.theta(step.direction)) < 0.5
+
+
+def _last_step(problem: Problem, point: Point, step: Step, rounding: float) -> Iterate:
+    """The cost is already good enough, but this step doubles the digits of theta."""
+    if step.decrease <= rounding:
+        is_safe = step.is_proven or inner(step.direction, step.direction) < 1e-8
+        return Iterate(point._replace(x=point.x + is_safe * step.direction), is_optimal=True, has_moved=False)
+    last = problem.at(point.x + step.direction)
+    return Iterate(last, True) if last.value <= point.value else Iterate(point, True, has_moved=False)
+
+
+def _line_search(problem: Problem, point: Point, step: Step, bold: bool) -> tuple[Point, float] | None:
+    """A better point, and the multiple of the step that reached it."""
+    direction, slope = step.direction, -2 * step.decrease
+    reach = 1e3 * (1 + np.linalg.norm(point.x)) / (np.linalg.norm(direction) or 1.0)
+    length = 1.0 if problem.objective.loss.is_quadratic else min(1.0, float(reach))
+    for _ in range(60):
+        trial = problem.at(point.x + length * direction)
+        rise = trial.value - point.value
+        # Where rounding hides a small decrease, the slope still shows it.
+        has_levelled = problem.l1 is None and abs(inner(trial.gradient, direction)) <= -slope / 2
+        if np.isfinite(trial.gradient).all() and (
+            rise <= 1e-4 * length * slope or (has_levelled and rise <= 1e-6 * abs(point.value))
+        ):
+            break
+        length *= np.clip(-slope * length / (2 * (rise - slope * length)), 0.1, 0.5) if rise < math.inf else 0.1
+    else:
+        return None
+    while (
+        bold and problem.l1 is None and 1 <= length < _LONGEST_STRETCH and inner(trial.gradient, direction) < slope / 4
+    ):
+        if trial.value * problem.cost_scale < problem.objective.separated_below:
+            break
+        further = problem.at(point.x + 2 * length * direction)
+        if not further.value < trial.value:
+            break
+        trial, length = further, 2 * length
+    return trial, length
+
+
+def _next_damping(damping: float, step: Step, length: float, allowed: float) -> float:
+    """Levenberg's remedy for a loss, such as Huber's, that is straight for most rows."""
+    if step.gap <= allowed:
+        return 0.0
+    if length >= 1:
+        return damping / 10 if damping > 1e-12 else 0.0
+    curvature = 2 * step.decrease / inner(step.direction, step.direction)
+    return curvature / length / 4 if length < 0.1 else damping
+
+
+def head_start(problem: Problem) -> tuple[Floats, Floats | None] | None:
+    """The optimum of a sample, and its Hessian's factor. On tall data they leave only a few passes to make."""
+    objective = problem.objective
+    fraction = objective.design.rows // max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COEFFICIENT * problem.size)
+    if fraction < 4 or objective.loss.is_quadratic:
+        return None
+    design = objective.design.head(min(fraction, 32))
+    sample = Problem(Objective(design, objective.loss, objective.penalty, objective.free), problem.coordinates)
+    sample.before_pass = problem.before_pass
+    x: Floats = np.zeros(problem.size)
+    for iterate in newton_iterates(sample, x, 1e-3, choose_stepper(sample)):
+        x = iterate.point.x
+        # Further on, the sample's own noise is all there is to fit, and its rare features would run away.
+        if iterate.point.value * sample.cost_scale < sample.objective.separated_below:
+            return None
+    problem.usage.passes += sample.usage.passes * design.rows / objective.design.rows
+    if problem.at(x).value * problem.cost_scale >= objective.origin.cost:
+        return None
+    can_factor = sample.hessian_price < math.inf and problem.l1 is None
+    return x, inverse_root(sample.hessian(x).matrix(), ridge=1e-3) if can_factor else None

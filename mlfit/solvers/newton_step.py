@@ -1,0 +1,100 @@
+"""The Newton step of a smooth cost, by a factor of the Hessian or by conjugate gradients."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mlfit.arrays import Floats, inner
+from mlfit.objective.coordinates import Scaled
+from mlfit.objective.factor import inverse_root
+from mlfit.objective.problem import Hessian, Point, Problem
+from mlfit.solvers.conjugate import Operator, conjugate_gradients
+
+# Without a better bound, a residual is trusted only if it could grow this much and still not matter.
+DISTRUST = 1e6
+_CHEAP_HESSIAN = 8  # passes
+_MOST_PRODUCTS = 2_000
+
+
+class Step(NamedTuple):
+    direction: Floats
+    decrease: float  # what the quadratic model promises for the whole step
+    gap: float  # the most that it promises for any step: `decrease`, and more if the solve was cut short
+    is_proven: bool = False  # the gap holds for the cost itself, not only for its model
+
+
+class Stepper(Protocol):
+    def step(self, point: Point, allowed: float, damping: float) -> Step:
+        """`allowed` is the gap at which the search ends, so no more accuracy than that is of use."""
+
+
+class SmoothStepper:
+    """Rents Hessian products until they have cost as much as a factor would, and then buys the factor.
+
+    That never costs more than twice the better choice. An old factor goes on serving as the preconditioner.
+    """
+
+    def __init__(self, problem: Problem, always_factor: bool = False, factor: Floats | None = None) -> None:
+        self._problem, self._factor = problem, factor
+        self._price = 0.0 if always_factor and problem.hessian_price < math.inf else problem.hessian_price
+        self._rent_paid = 0
+        self._flattest = _flattest_curvature(problem)
+        self.has_iterated = False
+
+    def step(self, point: Point, allowed: float, damping: float) -> Step:
+        gradient = point.gradient
+        if self._problem.has_unit_hessian:
+            return Step(-gradient, inner(gradient, gradient) / 2, inner(gradient, gradient) / 2, is_proven=True)
+        if (bound := self._bound(gradient)) <= allowed and self._price > _CHEAP_HESSIAN:
+            return Step(np.zeros_like(gradient), 0.0, bound, is_proven=True)
+        hessian = self._problem.hessian(point.x)
+        is_cheap = self._price <= (_CHEAP_HESSIAN if self._factor is None else 1)
+        if not is_cheap and (step := self._iterate(hessian, point, allowed, damping)):
+            return step
+        self._factor, self._rent_paid = inverse_root(hessian.matrix(), damping), 0
+        whitened = gradient @ self._factor
+        decrease = inner(whitened, whitened) / 2
+        return Step(-self._factor @ whitened, decrease, decrease)
+
+    def _bound(self, residual: Floats) -> float:
+        """An L2 penalty is a floor under the curvature, and so a ceiling over the gap."""
+        return math.inf if self._flattest is None else inner(residual, residual / self._flattest) / 2
+
+    def _preconditioner(self, hessian: Hessian, damping: float) -> Operator:
+        if (factor := self._factor) is not None:
+            return lambda residual: factor @ (residual @ factor)
+        diagonal = hessian.diagonal() + damping
+        return lambda residual: residual / diagonal
+
+    def _iterate(self, hessian: Hessian, point: Point, allowed: float, damping: float) -> Step | None:
+        """None when it is time to buy."""
+        times = (lambda vector: hessian.times(vector) + damping * vector) if damping else hessian.times
+        iterates = conjugate_gradients(times, self._preconditioner(hessian, damping), -point.gradient)
+        first = next(iterates).residual_size
+        if first / 2 <= allowed and self._price <= _CHEAP_HESSIAN:
+            return None
+        step = Step(np.zeros_like(point.x), 0.0, 0.0)
+        for products, (solution, residual, decrease, size) in enumerate(iterates, 1):
+            self._rent_paid += 1
+            remainder = min(self._bound(residual), DISTRUST * size)
+            step = Step(solution, decrease, decrease + remainder)
+            if step.gap <= allowed or remainder <= allowed / 2 or products == _MOST_PRODUCTS:
+                break
+            # Solving more exactly as the optimum nears is what keeps Newton's speed.
+            if decrease > allowed and size <= first * min(0.1, math.sqrt(decrease / (abs(point.value) or 1))):
+                break
+            if self._rent_paid > self._price:
+                return None
+        self.has_iterated = True
+        return step
+
+
+def _flattest_curvature(problem: Problem) -> Floats | None:
+    coordinates, objective = problem.coordinates, problem.objective
+    if not (isinstance(coordinates, Scaled) and objective.penalty.strength.l2 and objective.loss.is_likelihood):
+        return None
+    floors = np.where(coordinates.scales > 0, objective.penalty.l2 * coordinates.scales**2 / problem.cost_scale, 1.0)
+    # The intercept has no penalty. Every row bears on it, so it is taken to be no flatter than the flattest feature.
+    floors[0] = floors[1:].min(initial=1.0) if objective.free[0] else 1.0
+    return np.repeat(floors, objective.scores_per_row) if floors.all() else None

@@ -1,0 +1,29 @@
+"""The methods `newton` and `auto`."""
+
+import numpy as np
+
+from mlfit.arrays import Floats
+from mlfit.solvers.newton import choose_stepper, head_start, newton_iterates
+from mlfit.solvers.newton_step import Stepper
+from mlfit.solvers.run import Job
+
+
+def solve_textbook(job: Job) -> None:
+    """From zero, with a new Hessian at every step, and whole steps wherever they lower the cost."""
+    _follow(job, np.zeros(job.problem.size), choose_stepper(job.problem, always_factor=True), bold=False)
+
+
+def solve_fastest(job: Job) -> None:
+    problem = job.problem
+    start = head_start(problem) if job.start is None else (problem.locate(job.start), None)
+    x, factor = start or (np.zeros(problem.size), None)
+    if start:
+        job.monitor.step(x, problem.at(x).value, certifies_itself=True)
+    _follow(job, x, choose_stepper(problem, factor=factor), bold=True)
+
+
+def _follow(job: Job, x: Floats, stepper: Stepper, bold: bool) -> None:
+    for point, is_optimal, has_moved in newton_iterates(job.problem, x, job.tol, stepper, bold):
+        if is_optimal:
+            job.monitor.certify(point.x, point.value, has_moved)
+        job.monitor.step(point.x, point.value, certifies_itself=True)

@@ -1,0 +1,74 @@
+"""Stochastic gradient descent."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mlfit import progress
+from mlfit.arrays import Floats, Ints
+from mlfit.blocks.block import Block
+from mlfit.blocks.shuffle import shuffled
+from mlfit.objective.design import Design
+from mlfit.solvers.descent import descend
+from mlfit.solvers.run import Job
+
+_UPDATES_PER_PASS = 128
+_GATHERED_BYTES = 1 << 24
+
+
+def solve(job: Job) -> None:
+    """With --learning-rate this is the textbook's rule. Otherwise the rate starts at 1 / curvature and
+    falls with the root of the passes, and the answer is a running average, in which the noise cancels."""
+    problem, settings, design = job.problem, job.settings, job.problem.objective.design
+    if settings.sample_ratio:
+        size = max(1, round(settings.sample_ratio * design.rows))
+    else:
+        size = min(settings.batch_size or min(max(design.rows // _UPDATES_PER_PASS, 16), 4096), design.rows)
+    progress.log.info("sgd: batches of %d rows", size)
+    look_every = math.ceil(min(design.rows, max(design.rows / 4, 100_000)) / size)
+    averages = settings.learning_rate is None and problem.l1 is None  # an average has no exact zeros
+    x: Floats = np.zeros(problem.size)
+    answer, usual_curvature = x, 0.0
+    for update, batch in enumerate(_batches(design, size, bool(settings.sample_ratio), settings.seed), 1):
+        gradient = problem.batch_gradient(batch, x)
+        if (rate := settings.learning_rate) is None:
+            curvature = problem.batch_curvature(batch, gradient)
+            usual_curvature += (curvature - usual_curvature) / update
+            # A batch with an extreme row is far more curved than usual, and gets a shorter step.
+            rate = 1 / (max(usual_curvature * math.sqrt(1 + problem.usage.passes), curvature) or 1.0)
+        x = descend(problem, x, gradient, rate)
+        answer = answer + (x - answer) * 4 / (update + 3) if averages else x
+        job.monitor.step(answer, examine=update % look_every == 0)
+
+
+def _batches(design: Design, size: int, with_replacement: bool, seed: int) -> Iterator[Block]:
+    """Many batches are gathered at once, as each gathering visits every block."""
+    row_bytes = design.blocks.sum(lambda block: block.nbytes) / design.rows
+    at_once = size * max(1, min(int(_GATHERED_BYTES / row_bytes), design.rows) // size)
+    for rows in _draws(design.rows, at_once, with_replacement, seed):
+        gathered, order = _gather(design, rows)
+        for start in range(0, len(rows), size):
+            yield gathered.take(np.sort(order[start : start + size]))
+
+
+def _draws(rows: int, at_once: int, with_replacement: bool, seed: int) -> Iterator[Ints]:
+    if with_replacement:
+        generator = np.random.default_rng(seed)
+        while True:
+            yield generator.integers(rows, size=at_once)
+    for epoch in itertools.count():
+        for start in range(0, rows, at_once):
+            yield shuffled(np.arange(start, min(start + at_once, rows)), rows, (seed, "epoch", epoch))
+
+
+def _gather(design: Design, rows: Ints) -> tuple[Block, Ints]:
+    """The rows in the order of the data, and where among them each one that was asked for is."""
+    ascending = np.argsort(rows)
+    firsts = np.cumsum([0, *design.block_rows])
+    wanted = np.split(rows[ascending], np.searchsorted(rows[ascending], firsts[1:-1]))
+    parts = design.blocks.map_indexed(lambda index, block: block.take(wanted[index] - firsts[index]))
+    order = np.empty_like(ascending)
+    order[ascending] = np.arange(len(rows))
+    return Block.stack(parts.collect(lambda part: part)), order
