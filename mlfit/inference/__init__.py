@@ -1,0 +1,1 @@
+"""How far a fitted theta can be trusted: standard errors, and what makes them undefined."""

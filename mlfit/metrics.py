@@ -1,0 +1,142 @@
+"""How good the predictions are, from sums that can be taken block by block."""
+
+import math
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from mlfit.arrays import Floats, Ints
+from mlfit.objective.losses import loss_for
+
+EXACT_AUC_ROWS = 1 << 18
+_RANKING_GROUPS = 1 << 15
+
+
+class RegressionMetrics(NamedTuple):
+    rows: int
+    r2: float | None
+    rmse: float
+    mae: float
+
+
+class ClassMetrics(NamedTuple):
+    rows: int
+    weight: float
+    correct: float
+    accuracy: float
+    majority_accuracy: float
+    log_loss: float
+    auc: float | None
+    confusion: list[list[float]]  # a row for each true class, a column for each predicted one
+
+
+Metrics: TypeAlias = RegressionMetrics | ClassMetrics
+
+
+def predicted_classes(z: Floats) -> Ints:
+    return z.argmax(axis=1) if z.ndim == 2 else (z > 0).astype(np.intp)
+
+
+class RegressionSums:
+    def __init__(self, z: Floats, y: Floats, weights: Floats) -> None:
+        self.rows, self.weight = len(y), float(weights.sum())
+        self.mean = float(y[0] + weights @ (y - y[0]) / self.weight) if self.rows else 0.0
+        self.spread = float(weights @ (y - self.mean) ** 2)
+        self.squared, self.absolute = float(weights @ (z - y) ** 2), float(weights @ np.abs(z - y))
+
+    def __iadd__(self, other: Self) -> Self:
+        if other.rows:
+            difference, share = other.mean - self.mean, other.weight / (self.weight + other.weight)
+            self.spread += other.spread + difference * difference * self.weight * share
+            self.mean += difference * share
+            self.rows, self.weight = self.rows + other.rows, self.weight + other.weight
+            self.squared, self.absolute = self.squared + other.squared, self.absolute + other.absolute
+        return self
+
+    def metrics(self) -> RegressionMetrics:
+        r2 = 1 - self.squared / self.spread if self.spread else None
+        return RegressionMetrics(self.rows, r2, math.sqrt(self.squared / self.weight), self.absolute / self.weight)
+
+
+class Ranking:
+    """The weight of each class at each score. To bound memory, past EXACT_AUC_ROWS neighbours are pooled."""
+
+    def __init__(self, z: Floats, y: Floats, weights: Floats) -> None:
+        self._parts = [np.array([z, weights * (1 - y), weights * y])]
+
+    def __iadd__(self, other: Self) -> Self:
+        self._parts += other._parts
+        if sum(part.shape[1] for part in self._parts) > EXACT_AUC_ROWS:
+            scores, negatives, positives = self._by_score()
+            weights = negatives + positives
+            groups = np.cumsum(weights) * _RANKING_GROUPS // weights.sum()
+            firsts = np.flatnonzero(np.diff(groups, prepend=-1))
+            pooled = np.add.reduceat([scores * weights, negatives, positives], firsts, axis=1)
+            is_alone = np.diff(firsts, append=len(scores)) == 1  # keeps its score to the bit, for later ties
+            pooled[0] = np.where(is_alone, scores[firsts], pooled[0] / (pooled[1] + pooled[2]))
+            self._parts = [pooled]
+        return self
+
+    def _by_score(self) -> tuple[Floats, Floats, Floats]:
+        table = np.concatenate(self._parts, axis=1)
+        scores, negatives, positives = table.take(np.argsort(table[0]), axis=1)
+        is_first = np.diff(scores, prepend=-np.inf) != 0
+        if is_first.all():
+            return scores, negatives, positives
+        firsts = np.flatnonzero(is_first)
+        return scores[firsts], np.add.reduceat(negatives, firsts), np.add.reduceat(positives, firsts)
+
+    def curve(self) -> tuple[Floats, Floats]:
+        """The ROC curve: false and true positive rates as the threshold falls."""
+        _, *sides = self._by_score()
+        false, true = (np.concatenate([[0], np.cumsum(side[::-1]) / side.sum()]) for side in sides)
+        return false, true
+
+    def auc(self) -> float | None:
+        false, true = self.curve()
+        area = float(np.trapezoid(true, false))
+        return area if math.isfinite(area) else None
+
+
+class ClassSums:
+    def __init__(self, z: Floats, y: Floats, weights: Floats, classes: int) -> None:
+        self.rows = len(y)
+        self.loss = float(weights @ loss_for(classes).values(z, y))
+        cells = y.astype(np.intp) * classes + predicted_classes(z)
+        self.confusion = np.bincount(cells, weights, classes**2).reshape(classes, classes).astype(float)
+        self.ranking = Ranking(z, y, weights) if classes == 2 else None
+
+    def __iadd__(self, other: Self) -> Self:
+        self.rows, self.loss = self.rows + other.rows, self.loss + other.loss
+        self.confusion += other.confusion
+        if self.ranking and other.ranking:
+            self.ranking += other.ranking
+        return self
+
+    def metrics(self) -> ClassMetrics:
+        weight, correct = float(self.confusion.sum()), float(self.confusion.trace())
+        return ClassMetrics(
+            rows=self.rows,
+            weight=_plain(weight),
+            correct=_plain(correct),
+            accuracy=correct / weight,
+            majority_accuracy=float(self.confusion.sum(axis=1).max()) / weight,
+            log_loss=self.loss / weight,
+            auc=self.ranking.auc() if self.ranking else None,
+            confusion=[list(map(_plain, row)) for row in self.confusion.tolist()],
+        )
+
+
+Sums: TypeAlias = RegressionSums | ClassSums
+
+
+def measure(z: Floats, y: Floats, weights: Floats | None, classes: int) -> Sums:
+    """Rows without a target, or that weigh nothing, are not counted."""
+    weights = np.ones(len(y)) if weights is None else weights
+    if not (counts := ~np.isnan(y) & (weights > 0)).all():
+        z, y, weights = z[counts], y[counts], weights[counts]
+    return ClassSums(z, y, weights, classes) if classes else RegressionSums(z, y, weights)
+
+
+def _plain(count: float) -> float:
+    return int(count) if count.is_integer() and count < 2**53 else count
