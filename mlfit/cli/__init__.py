@@ -1,0 +1,1 @@
+"""The command line: options in, one call to a workflow, an exit status out."""

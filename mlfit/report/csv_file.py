@@ -1,0 +1,76 @@
+"""Predictions and traces as CSV. Cells are quoted only where they must be, and are never formulas."""
+
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlfit.output import replacing
+from mlfit.readers import arrow
+from mlfit.report.safety import FORMULA_START, PLAIN_NUMBER, printable
+from mlfit.solvers.monitor import Record
+from mlfit.workflows.predict import Predictions
+from mlfit.workflows.result import Run
+
+
+class PredictionWriter:
+    def __init__(self, stream: BinaryIO, classes: Sequence[str], for_terminal: bool) -> None:
+        self._stream, self._classes = stream, _cells(arrow.to_strings(classes))
+        self._header, self._for_terminal = b"", for_terminal
+
+    def start(self, header: Sequence[str]) -> None:
+        self._header = _header(header)  # held back, so that a file refused at once leaves no output
+
+    def render(self, predictions: Predictions) -> memoryview:
+        columns = [arrow.take(_cells(text.spellings), text.codes) for text in predictions.kept]
+        if predictions.classes is not None:
+            columns.append(arrow.take(self._classes, predictions.classes))
+        return _lines(columns + [arrow.to_arrow(numbers).cast(pa.string()) for numbers in predictions.numbers])
+
+    def write(self, rendered: memoryview | bytes) -> None:
+        for data in (self._header, rendered):
+            if self._for_terminal:
+                data = "\n".join(map(printable, bytes(data).decode().split("\n"))).encode()
+            self._stream.write(data)
+        self._header = b""
+
+
+def write_trace(path: str, runs: Sequence[Run], names_runs: bool) -> None:
+    labels = ["method", "l2", "l1"] if names_runs else []
+    with replacing(path) as stream:
+        stream.write(_header([*labels, *Record._fields]))
+        for run in runs:
+            trace = run.solution.trace
+            names = _cells(
+                arrow.to_strings([run.solution.method, f"{run.strength.l2:.15g}", f"{run.strength.l1:.15g}"])
+            )
+            columns = [arrow.take(names, np.full(len(trace), index)) for index in range(len(labels))]
+            columns += [arrow.to_arrow(np.array(values)).cast(pa.string()) for values in zip(*trace, strict=True)]
+            stream.write(_lines(columns))
+
+
+def _header(names: Sequence[str]) -> bytes:
+    return (",".join(_cells(arrow.to_strings(names)).to_pylist()) + "\n").encode()
+
+
+def _cells(strings: pa.Array) -> pa.Array:
+    is_formula = pc.match_substring_regex(strings, f"^(?:{FORMULA_START})")
+    if is_formula.true_count:
+        is_formula = pc.and_not(is_formula, pc.match_substring_regex(strings, f"^{PLAIN_NUMBER}$"))
+        strings = pc.if_else(is_formula, _joined(["'", strings]), strings)
+    needs_quotes = pc.match_substring_regex(strings, '[,;\t"\r\n]')
+    if needs_quotes.true_count:
+        strings = pc.if_else(needs_quotes, _joined(['"', pc.replace_substring(strings, '"', '""'), '"']), strings)
+    return strings
+
+
+def _joined(parts: Sequence[str | pa.Array]) -> pa.Array:
+    arguments = [arrow.text_scalar(part) if isinstance(part, str) else part for part in [*parts, ""]]
+    return pc.binary_join_element_wise(*arguments)
+
+
+def _lines(columns: Sequence[pa.Array]) -> memoryview:
+    parts = [part for column in columns for part in (column, ",")]
+    return arrow.bytes_of(_joined([*parts[:-1], "\n"]))

@@ -1,0 +1,85 @@
+"""Results as strict JSON: orjson writes null for NaN and infinity."""
+
+from typing import Any
+
+import orjson
+
+from mlfit.arrays import Floats
+from mlfit.inference.wald import odds_ratios
+from mlfit.metrics import Metrics
+from mlfit.notes import Note
+from mlfit.workflows.result import Comparison, CrossValidation, Failure, Run
+
+
+def fit_json(run: Run) -> bytes:
+    return _dump(_run(run))
+
+
+def comparison_json(comparison: Comparison) -> bytes:
+    example = comparison.finished[0]
+    blank = dict.fromkeys(_run(example)) | {"task": example.model.task, "target": example.model.encoder.target.name}
+    runs = [
+        blank | _failure(run) if isinstance(run, Failure) else _run(run) | {"gap": run.gap} for run in comparison.runs
+    ]
+    return _dump({"task": example.model.task, "runs": runs})
+
+
+def _dump(document: dict[str, Any]) -> bytes:
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _failure(failure: Failure) -> dict[str, Any]:
+    notes = [_note(Note("failed", failure.message))]
+    return {"method": failure.method, "status": "failed", **failure.strength._asdict(), "notes": notes, "gap": None}
+
+
+def _run(run: Run) -> dict[str, Any]:
+    model, solution, inference = run.model, run.solution, run.inference
+    names = list(map(model.encoder.names.__getitem__, run.positions.tolist()))
+
+    def by_name(values: Floats) -> dict[str, Any]:
+        if values.ndim == 2:
+            return {label: by_name(column) for label, column in zip(model.classes, values.T, strict=True)}
+        return dict(zip(names, values[run.positions].tolist(), strict=True))
+
+    return {
+        "task": model.task,
+        "target": model.encoder.target.name,
+        "method": solution.method,
+        "status": solution.status.value,
+        "iterations": solution.iterations,
+        "evaluations": solution.usage.evaluations,
+        "gradient_evaluations": solution.usage.gradient_evaluations,
+        "passes": solution.usage.passes,
+        "seconds": solution.seconds,
+        "cost": solution.cost,
+        "l1": run.strength.l1,
+        "l2": run.strength.l2,
+        "workers": run.workers,
+        "classes": model.classes or None,
+        "nonzero": run.nonzero,
+        "theta": by_name(model.theta),
+        "std_error": inference and by_name(inference.std_error),
+        "statistic": inference and by_name(inference.statistic),
+        "p_value": inference and by_name(inference.p_value),
+        "ci_low": inference and by_name(inference.low),
+        "ci_high": inference and by_name(inference.high),
+        "odds_ratio": by_name(odds_ratios(model.theta)) if inference and model.classes else None,
+        "train": _metrics(run.train),
+        "test": _metrics(run.test),
+        "cv": run.cv and _cross_validation(run.cv, "log_loss" if model.classes else "rmse"),
+        "notes": [_note(note) for note in run.notes],
+    }
+
+
+def _metrics(metrics: Metrics | None) -> dict[str, Any] | None:
+    return None if metrics is None else metrics._asdict()
+
+
+def _cross_validation(cv: CrossValidation, score_name: str) -> dict[str, Any]:
+    path = cv.path and {"path": [point.strength._asdict() | {score_name: point.score} for point in cv.path]}
+    return cv.metrics._asdict() | {"folds": cv.folds} | (path or {})
+
+
+def _note(note: Note) -> dict[str, Any]:
+    return {"kind": note.kind, "columns": note.columns, "message": note.message}

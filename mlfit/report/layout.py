@@ -1,0 +1,99 @@
+"""The look that all tables share. Every cell goes in as Text, so markup in a name is never read."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from mlfit.metrics import ClassMetrics
+from mlfit.notes import Note
+from mlfit.objective.penalty import Strength
+from mlfit.report.safety import printable
+
+Cell = str | Text
+_GUTTER = 2
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with status 1, whatever became of the fit
+
+
+def make_console(stderr: bool = False) -> Console:
+    return _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def plain(cell: Cell, style: str = "") -> Text:
+    return cell if isinstance(cell, Text) else Text(printable(cell), style)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1) -> Table:
+    """The first `left` columns are names, which fold if they must. The rest are figures, which never do."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for index, header in enumerate(headers):
+        is_name = index < left
+        made.add_column(plain(header), justify="left" if is_name else "right", overflow="fold", no_wrap=not is_name)
+    for row in rows:
+        made.add_row(*map(plain, row))
+    return made
+
+
+def side_by_side(console: Console, heading: str, names: Sequence[str], columns: dict[str, list[str]]) -> list[Table]:
+    """One table if the columns fit beside the names, and otherwise as many as they need."""
+    room = console.width - min(max(map(cell_len, [heading, *names])), console.width // 2)
+    groups: list[list[str]] = []
+    used = room
+    for header, cells in columns.items():
+        width = _GUTTER + max(map(cell_len, [header, *cells]))
+        if not groups or used + width > room:
+            groups.append([])
+            used = 0
+        groups[-1].append(header)
+        used += width
+    return [
+        table([heading, *group], zip(names, *(columns[header] for header in group), strict=True)) for group in groups
+    ]
+
+
+def show(console: Console, parts: Iterable[Table | Text]) -> None:
+    for index, part in enumerate(parts):
+        if index:
+            console.print()
+        console.print(part)
+
+
+def notes_list(notes: Iterable[Note]) -> Table:
+    made = Table.grid(padding=(0, 1))
+    made.add_column(style="yellow")
+    made.add_column(overflow="fold")
+    for note in notes:
+        made.add_row("Note:", plain(note.message))
+    return made
+
+
+def figure(value: float | None, spec: str = ".6g") -> str:
+    return "-" if value is None or math.isnan(value) else format(value, spec)
+
+
+def count(value: float) -> str:
+    return f"{value:.10g}" if value == int(value) else f"{value:.6g}"
+
+
+def accuracy(metrics: ClassMetrics) -> str:
+    return f"{count(metrics.correct)}/{count(metrics.weight)} = {metrics.accuracy:.2%}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3f} s" if seconds < 10 else f"{seconds:.1f} s"
+
+
+def penalty(strength: Strength) -> str:
+    return ", ".join(f"{name} = {value:g}" for name, value in strength._asdict().items() if value) or "no penalty"
+
+
+def status_text(status: str) -> Text:
+    return Text(status, {"converged": "green", "max-iter": "yellow", "time-limit": "yellow"}.get(status, "red"))

@@ -1,0 +1,60 @@
+"""Charts in Braille characters, for --plot -."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import cycle
+
+import plotille
+from rich.text import Text
+
+from mlfit.report.curves import Chart
+from mlfit.report.layout import make_console
+
+_COLOURS = ("blue", "red", "green", "magenta", "cyan", "yellow")
+_MARGIN = 14
+
+
+def print_charts(charts: Iterable[Chart], stderr: bool) -> None:
+    console = make_console(stderr)
+    has_colour = console.is_terminal and not console.no_color
+    for chart in charts:
+        # Without colour, lines that cross cannot be told apart, so each gets a chart of its own.
+        for names in [list(chart.lines)] if has_colour else [[name] for name in chart.lines]:
+            console.print()
+            console.print(_draw(chart, names, min(console.width, 100) - _MARGIN), no_wrap=True, crop=False)
+
+
+def _draw(chart: Chart, names: Sequence[str], width: int) -> Text:
+    lines = {name: _scaled(chart, *chart.lines[name]) for name in names}
+    xs, ys = (
+        zip(*(point for line in lines.values() for point in line), strict=True) if any(lines.values()) else ((0,), (0,))
+    )
+    (left, right), (bottom, top), height = _range(xs), _range(ys), 12
+    canvas = plotille.Canvas(width, height, xmin=left, ymin=bottom, xmax=right, ymax=top, color_mode="names")
+    heading = Text(f"{chart.title}: {chart.y_label} by {chart.x_label}  ", "bold")
+    for (name, line), colour in zip(lines.items(), cycle(_COLOURS)):
+        heading.append(f" {name}", colour)
+        for start, end in zip(line, line[1:] or line, strict=False):
+            canvas.line(*start, *end, color=colour)
+
+    def label(value: float, is_log: bool) -> str:
+        return f"{10**value if is_log else value:.4g}"
+
+    labels = [label(top, chart.log_y), *[""] * (height - 2), label(bottom, chart.log_y)]
+    rows = [f"{text:>10} |{row}" for text, row in zip(labels, canvas.plot().splitlines(), strict=True)]
+    first, last = label(left, chart.log_x), label(right, chart.log_x)
+    rows += [f"{'':>10} +{'-' * width}", f"{'':>12}{first}{last:>{width - len(first)}}"]
+    return Text("\n").join([heading, Text.from_ansi("\n".join(rows))])
+
+
+def _scaled(chart: Chart, xs: Sequence[float], ys: Sequence[float]) -> list[tuple[float, float]]:
+    return [
+        (math.log10(x) if chart.log_x else x, math.log10(y) if chart.log_y else y)
+        for x, y in zip(xs, ys, strict=True)
+        if math.isfinite(y) and (x > 0 or not chart.log_x)
+    ]
+
+
+def _range(values: Sequence[float]) -> tuple[float, float]:
+    low, high = min(values), max(values)
+    return low, high + 1e-6 * (high - low) if high > low else low + (abs(low) or 1)

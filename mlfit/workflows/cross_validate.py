@@ -1,0 +1,155 @@
+"""--cv: out-of-fold metrics, and the choice among penalties."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from mlfit import progress
+from mlfit.arrays import Floats
+from mlfit.blocks.budget import Budget
+from mlfit.blocks.source import Source, total
+from mlfit.errors import DataError, UsageError, counted, quoted
+from mlfit.model.model import Model, explain
+from mlfit.notes import Note
+from mlfit.objective.condense import condense
+from mlfit.objective.losses import loss_for
+from mlfit.objective.penalty import Strength
+from mlfit.readers.chunk import Chunk
+from mlfit.settings import Settings
+from mlfit.solvers.methods import AUTO, Method
+from mlfit.solvers.reference import Status
+from mlfit.solvers.run import run_method
+from mlfit.workflows.dataset import Dataset
+from mlfit.workflows.lottery import Lottery, chosen, passed_over
+from mlfit.workflows.penalties import listed_strengths, paths_to_search
+from mlfit.workflows.result import CrossValidation, PathPoint
+from mlfit.workflows.training import Losses, Training, prepare
+
+_SEARCH_TOLERANCE = 1e-6  # far below the differences between folds
+_PATIENCE = 2  # penalties that an automatic path goes on for without a gain
+_GAIN = 1e-6
+
+
+class _Fit(NamedTuple):
+    model: Model
+    status: Status
+    loss: float  # summed over the held-out rows
+    weight: float
+
+
+class _Fold:
+    """Everything in a fold's models, from levels to scales, is learned without its own rows."""
+
+    def __init__(self, search: "_Search", number: int) -> None:
+        dataset, settings = search.dataset, search.settings
+        self._search, self._number = search, number
+        selection = search.lottery.fold(number, search.folds)
+        self.held_out: Source[Chunk] = chosen(dataset.train, selection).stored()
+        rest = passed_over(dataset.train, selection).stored()
+        training = prepare(rest, dataset.recipe, dataset.target, search.losses, settings, search.budget)
+        if settings.model.searches and search.losses.solved.is_quadratic and search.method == AUTO:
+            training = training._replace(design=condense(training.design))
+        self.training: Training = training
+
+    def walk(self, path: list[Strength]) -> Iterator[tuple[Strength, _Fit]]:
+        search, start = self._search, None
+        for strength in path:
+            progress.announce(f"Fold {self._number + 1} of {search.folds}", self._number / search.folds)
+            reference = self.training.reference(strength, search.solver.tol or search.method.tol)
+            solution = run_method(search.method, reference, search.solver, loss=search.losses.solved, start=start)
+            start = solution.theta if solution.status == Status.CONVERGED else None
+            model = Model(self.training.encoder, solution.reported, search.dataset.precedent, None)
+            yield strength, _Fit(model, solution.status, *self.held_out.sum(partial(_loss, model)))
+
+
+def _loss(model: Model, chunk: Chunk) -> tuple[float, float]:
+    encoder = model.encoder
+    values = loss_for(len(model.classes)).values(encoder.scores(chunk, model.theta)[0], encoder.target.encode(chunk))
+    weights: Floats | None = encoder.schema.row_weights(chunk)
+    return (float(values.sum()), chunk.rows) if weights is None else (float(weights @ values), float(weights.sum()))
+
+
+class _Search:
+    def __init__(self, dataset: Dataset, method: Method, losses: Losses, settings: Settings, budget: Budget) -> None:
+        self.dataset, self.method, self.losses, self.settings, self.budget = (dataset, method, losses, settings, budget)
+        self.folds = settings.model.cv or 0
+        self.lottery = Lottery(dataset.train, dataset.target, (settings.data.seed, "folds"))
+        self.solver = settings.solver
+        if settings.model.searches and self.solver.tol is None:
+            self.solver = self.solver._replace(tol=max(method.tol, _SEARCH_TOLERANCE))
+        self.fits: dict[Strength, list[_Fit]] = {}
+        self.paths: list[list[Strength]] = []
+        self._check_sizes()
+
+    def _check_sizes(self) -> None:
+        sizes, target = self.lottery.sizes, self.dataset.target
+        if sizes.sum() < self.folds:
+            raise UsageError(f"--cv {self.folds} is more folds than the {sizes.sum()} training rows.")
+        for name, size in zip(target.class_names, sizes.tolist(), strict=False):
+            if size < self.folds:
+                raise DataError(
+                    f"{self.dataset.recipe.file}: the class {quoted(name)} has {counted(size, 'row')}, "
+                    f"too few for --cv {self.folds}. Use fewer folds, or merge it with another."
+                )
+
+    def run(self, patience: float) -> None:
+        """The first fold finds how far down each automatic path it is worth going, and the rest follow."""
+        model, self.fits = self.settings.model, {}
+        first = _Fold(self, 0)
+        self.paths = paths_to_search(first.training) if model.searches else [listed_strengths(model)]
+        walked = [self._explore(first, path, patience) for path in self.paths]
+        del first
+        for number in range(1, self.folds):
+            fold = _Fold(self, number)
+            for path in walked:
+                for strength, fit in fold.walk(path):
+                    self.fits[strength].append(fit)
+            del fold
+
+    def _explore(self, fold: _Fold, path: list[Strength], patience: float) -> list[Strength]:
+        walked, best, worse = [], math.inf, 0
+        for strength, fit in fold.walk(path):
+            walked.append(strength)
+            self.fits[strength] = [fit]
+            worse = worse + 1 if fit.loss > best * (1 + _GAIN) else 0
+            best = min(best, fit.loss)
+            if worse >= patience:
+                break
+        return walked
+
+    def score(self, strength: Strength) -> float:
+        mean = sum(fit.loss for fit in self.fits[strength]) / sum(fit.weight for fit in self.fits[strength])
+        return mean if self.dataset.target.classes else math.sqrt(2 * mean)
+
+    def best(self) -> Strength:
+        return min(self.fits, key=lambda strength: np.nan_to_num(self.score(strength), nan=math.inf))
+
+    def stopped_at(self, strength: Strength) -> bool:
+        return any(strength in path[:-1] and path[path.index(strength) + 1] not in self.fits for path in self.paths)
+
+
+def cross_validate(
+    dataset: Dataset, method: Method, losses: Losses, settings: Settings, budget: Budget
+) -> tuple[CrossValidation, list[Note]]:
+    search, model = _Search(dataset, method, losses, settings, budget), settings.model
+    for attempt in count(1):
+        search.run(_PATIENCE * attempt**2 if "auto" in (model.l1, model.l2) else math.inf)
+        if not search.stopped_at(search.best()):  # or else the first fold gave up too soon for the others
+            break
+    best = search.best()
+    sums, remarks = total(
+        chosen(dataset.train, search.lottery.fold(number, search.folds)).sum(fit.model.evaluate)
+        for number, fit in enumerate(search.fits[best])
+    )
+    path = [PathPoint(strength, search.score(strength)) for strength in search.fits] if model.searches else None
+    notes = explain(remarks, "Held-out folds")
+    statuses = [fit.status for fits in search.fits.values() for fit in fits]
+    if unfinished := [status for status in statuses if status != Status.CONVERGED]:
+        endings = ", ".join(sorted(set(unfinished)))
+        message = f"{len(unfinished)} of {len(statuses)} fits on folds did not converge: {endings}."
+        notes.append(Note("fold-not-converged", message))
+    return CrossValidation(search.folds, best, sums.metrics(), path), notes

@@ -1,0 +1,138 @@
+"""Reads the training files and settles their columns; reads other files to match."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mlfit.blocks.source import Source
+from mlfit.encoding import products
+from mlfit.encoding.learn import Recipe
+from mlfit.encoding.oddities import check_oddities
+from mlfit.encoding.roles import Choices, assign_roles, resolve_choices
+from mlfit.encoding.schema import Schema
+from mlfit.encoding.survey import survey
+from mlfit.errors import DataError, counted, listed, place
+from mlfit.notes import Note
+from mlfit.readers.chunk import Chunk
+from mlfit.readers.formats import open_reader
+from mlfit.readers.matching import match_columns
+from mlfit.readers.reader import Precedent, Reader
+from mlfit.readers.stream import can_reopen, display_name
+from mlfit.settings import DataSettings, FileSettings
+from mlfit.workflows.engine import Engine, OpenFile
+
+
+class Table(NamedTuple):
+    chunks: Source[Chunk]
+    recipe: Recipe
+    precedent: Precedent
+    notes: list[Note]
+
+
+class _Shards:
+    """Opens the training files in turn. The first decides what is read from all."""
+
+    first: Reader
+    choices: Choices
+    precedent: Precedent
+
+    def __init__(self, data: DataSettings, file: FileSettings, engine: Engine, keep_text: set[str]) -> None:
+        self._data, self._file, self._engine, self._keep_text = data, file, engine, keep_text
+        self.notes: list[Note] = []
+
+    def __iter__(self) -> Iterator[OpenFile]:
+        with open_reader(self._data.train[0], self._file) as first:
+            self.first, self.choices = first, resolve_choices(self._data, first)
+            self.precedent = Precedent(
+                self._file, tuple(first.columns), first.has_header, first.style.decimal, first.is_libsvm
+            )
+            names, keep_text = (
+                self.choices.to_read(first),
+                {*first.wordy, *self.choices.categorical, *self._keep_text},
+            )
+            # The target and the weights may be among them, so this never refuses what would fit.
+            inputs = len({*names} - keep_text - first.empty - {first.row_names})
+            products.check_degree(max(inputs - 1 - bool(self.choices.weights), 0), self._data.degree)
+            growth = products.growth(inputs, self._data.degree)
+            wanted = set(names)
+            columns = {position: name for position, name in enumerate(first.columns) if name in wanted}
+            self.notes += first.notes
+            yield OpenFile(
+                self._data.train[0], self._file, None, first, self._engine.request(columns, keep_text, growth)
+            )
+        for path in self._data.train[1:]:
+            with open_reader(path, FileSettings(), self.precedent, sibling=first) as reader:
+                columns = match_columns(reader, self.precedent, names, by_position=True)
+                self.notes += reader.notes + self._extra_columns(reader)
+                yield OpenFile(
+                    path, FileSettings(), self.precedent, reader, self._engine.request(columns, keep_text, growth)
+                )
+
+    def _extra_columns(self, reader: Reader) -> list[Note]:
+        known = {name.casefold() for name in self.first.columns}
+        extra = tuple(name for name in reader.columns if reader.has_header and name.casefold() not in known)
+        return (
+            [Note("left-out", f"{reader.file}: left out {listed(extra)}: not in the first file.", extra)]
+            if extra
+            else []
+        )
+
+
+def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_text: set[str] | None = None) -> Table:
+    shards = _Shards(data, file, engine, keep_text or set())
+    chunks, first = engine.load(shards), shards.first
+    notes = shards.notes + _count_rows(chunks, first.file)
+    columns = survey(chunks, first.style, engine.level_limit)
+    schema, left_out = assign_roles(first, columns, shards.choices)
+    if lost := {name for name in schema.all_texts if columns[name].lost_spelling}:
+        if keep_text is None and all(map(can_reopen, data.train)):
+            del chunks
+            return read_training(data, file, engine, keep_text=lost)
+        raise DataError(
+            f"{place(first.file, column=min(lost))}: it starts with numbers and then is mostly words, and a pipe "
+            "cannot be read again. Name it with --categorical."
+        )
+    chunks = _conformed(chunks, schema)
+    notes += left_out + check_oddities(chunks, schema.all_numbers, schema.numbers)
+    recipe = Recipe(
+        first.file,
+        tuple(first.columns),
+        first.is_libsvm,
+        schema,
+        shards.choices.categorical,
+        file.na,
+        engine.level_limit,
+        data,
+    )
+    return Table(chunks, recipe, shards.precedent, notes)
+
+
+def read_test(path: str, table: Table, engine: Engine) -> tuple[Source[Chunk], list[Note]]:
+    schema, precedent = table.recipe.schema, table.precedent
+    with open_reader(path, FileSettings(), precedent) as reader:
+        required = [*schema.numbers, *schema.texts, schema.target]
+        columns = match_columns(reader, precedent, required, [schema.weights] if schema.weights else [])
+        request = engine.request(
+            columns, schema.all_texts, products.growth(len(schema.numbers), table.recipe.settings.degree)
+        )
+        chunks = engine.load([OpenFile(path, FileSettings(), precedent, reader, request)])
+    notes = reader.notes + _count_rows(chunks, display_name(path))
+    chunks = _conformed(chunks, schema)
+    check_oddities(chunks, [name for name in schema.all_numbers if name in columns.values()], ())
+    return chunks, notes
+
+
+def _count_rows(chunks: Source[Chunk], file: str) -> list[Note]:
+    rows, blank = chunks.sum(lambda chunk: (chunk.rows, chunk.blank_rows)) if len(chunks) else (0, 0)
+    if not rows:
+        raise DataError(f"{file}: there are no rows of data in it.")
+    return note_blank_rows(blank, file)
+
+
+def note_blank_rows(count: int, file: str) -> list[Note]:
+    return [Note("skipped", f"{file}: skipped {counted(count, 'blank row')}.")] if count else []
+
+
+def _conformed(chunks: Source[Chunk], schema: Schema) -> Source[Chunk]:
+    if chunks.sum(lambda chunk: len(chunk.texts) > len(schema.all_texts)):
+        return chunks.map(schema.conform).stored(release=True)
+    return chunks
