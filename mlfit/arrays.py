@@ -16,5 +16,10 @@ def along_rows(values: NDArray[Any], like: Floats) -> NDArray[Any]:
     return values if like.ndim == 1 else values[:, None]
 
 
+def same(left: Floats, right: Floats) -> bool:
+    """Long vectors that differ nearly always do so at the start."""
+    return left is right or (np.array_equal(left[:8], right[:8]) and np.array_equal(left, right))
+
+
 def inner(left: Floats, right: Floats) -> float:
     return float(np.vdot(left, right))

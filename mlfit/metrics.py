@@ -9,7 +9,7 @@ from mlfit.arrays import Floats, Ints
 from mlfit.objective.losses import loss_for
 
 EXACT_AUC_ROWS = 1 << 18
-_RANKING_GROUPS = 1 << 15
+_FEWEST_GROUPS, _MOST_GROUPS = 1 << 9, 1 << 15
 
 
 class RegressionMetrics(NamedTuple):
@@ -59,23 +59,28 @@ class RegressionSums:
 
 
 class Ranking:
-    """The weight of each class at each score. To bound memory, past EXACT_AUC_ROWS neighbours are pooled."""
+    """The weight of each class at each score. To bound time and memory, past EXACT_AUC_ROWS neighbours are pooled."""
 
-    def __init__(self, z: Floats, y: Floats, weights: Floats) -> None:
+    def __init__(self, z: Floats, y: Floats, weights: Floats, rows_in_all: int = 0) -> None:
         self._parts = [np.array([z, weights * (1 - y), weights * y])]
+        if rows_in_all > EXACT_AUC_ROWS and len(z) > _FEWEST_GROUPS:
+            self._pool(max(_MOST_GROUPS * len(z) // rows_in_all, _FEWEST_GROUPS))
 
     def __iadd__(self, other: Self) -> Self:
         self._parts += other._parts
         if sum(part.shape[1] for part in self._parts) > EXACT_AUC_ROWS:
-            scores, negatives, positives = self._by_score()
-            weights = negatives + positives
-            groups = np.cumsum(weights) * _RANKING_GROUPS // weights.sum()
-            firsts = np.flatnonzero(np.diff(groups, prepend=-1))
-            pooled = np.add.reduceat([scores * weights, negatives, positives], firsts, axis=1)
-            is_alone = np.diff(firsts, append=len(scores)) == 1  # keeps its score to the bit, for later ties
-            pooled[0] = np.where(is_alone, scores[firsts], pooled[0] / (pooled[1] + pooled[2]))
-            self._parts = [pooled]
+            self._pool(_MOST_GROUPS)
         return self
+
+    def _pool(self, groups: int) -> None:
+        scores, negatives, positives = self._by_score()
+        weights = negatives + positives
+        group = (np.cumsum(weights) * (groups / weights.sum())).astype(np.intp)
+        firsts = np.flatnonzero(np.diff(group, prepend=-1))
+        pooled = np.add.reduceat([scores * weights, negatives, positives], firsts, axis=1)
+        is_alone = np.diff(firsts, append=len(scores)) == 1  # keeps its score to the bit, for later ties
+        pooled[0] = np.where(is_alone, scores[firsts], pooled[0] / (pooled[1] + pooled[2]))
+        self._parts = [pooled]
 
     def _by_score(self) -> tuple[Floats, Floats, Floats]:
         table = np.concatenate(self._parts, axis=1)
@@ -99,12 +104,12 @@ class Ranking:
 
 
 class ClassSums:
-    def __init__(self, z: Floats, y: Floats, weights: Floats, classes: int) -> None:
+    def __init__(self, z: Floats, y: Floats, weights: Floats, classes: int, rows_in_all: int) -> None:
         self.rows = len(y)
         self.loss = float(weights @ loss_for(classes).values(z, y))
         cells = y.astype(np.intp) * classes + predicted_classes(z)
         self.confusion = np.bincount(cells, weights, classes**2).reshape(classes, classes).astype(float)
-        self.ranking = Ranking(z, y, weights) if classes == 2 else None
+        self.ranking = Ranking(z, y, weights, rows_in_all) if classes == 2 else None
 
     def __iadd__(self, other: Self) -> Self:
         self.rows, self.loss = self.rows + other.rows, self.loss + other.loss
@@ -130,12 +135,12 @@ class ClassSums:
 Sums: TypeAlias = RegressionSums | ClassSums
 
 
-def measure(z: Floats, y: Floats, weights: Floats | None, classes: int) -> Sums:
+def measure(z: Floats, y: Floats, weights: Floats | None, classes: int, rows_in_all: int = 0) -> Sums:
     """Rows without a target, or that weigh nothing, are not counted."""
     weights = np.ones(len(y)) if weights is None else weights
     if not (counts := ~np.isnan(y) & (weights > 0)).all():
         z, y, weights = z[counts], y[counts], weights[counts]
-    return ClassSums(z, y, weights, classes) if classes else RegressionSums(z, y, weights)
+    return ClassSums(z, y, weights, classes, rows_in_all) if classes else RegressionSums(z, y, weights)
 
 
 def _plain(count: float) -> float:

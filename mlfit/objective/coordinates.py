@@ -9,6 +9,8 @@ from mlfit.blocks.block import with_intercept
 from mlfit.objective.objective import Objective
 from mlfit.objective.whitening import Whitening
 
+_SAY_OF_FEW_ROWS = 5e-5
+
 
 class Coordinates(ABC):
     size: int
@@ -60,8 +62,10 @@ class Scaled(Coordinates):
     def standardising(objective: Objective) -> "Scaled":
         moments, origin, has_intercept = objective.design.moments, objective.origin, objective.free[0]
         spread = with_intercept(1.0, moments.variances[1:]) if has_intercept else moments.mean_squares
-        # By curvature, not variance alone: a rare word is held mostly by its penalty.
-        curvature = origin.curvature * spread + objective.penalty.l2
+        # By curvature, not variance alone: a rare word is held mostly by its penalty. With more columns than
+        # rows, most directions are held by nothing else, and scaling by the data would only make them unequal.
+        say = _SAY_OF_FEW_ROWS if objective.penalty.strength.l2 and objective.design.rows < len(spread) else 1.0
+        curvature = say * origin.curvature * spread + objective.penalty.l2
         moves = objective.free & (spread > 0)
         scales = np.sqrt(origin.cost_scale / np.where(moves, curvature, np.inf))
         return Scaled(scales, with_intercept(0.0, moments.means[1:] * has_intercept), origin.cost_scale)

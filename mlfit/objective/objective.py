@@ -19,6 +19,9 @@ from mlfit.objective.penalty import Penalty
 
 CurvatureOf = Callable[[Block], Curvature]
 
+_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS_PER_COEFFICIENT = 200
+
 
 class Origin(NamedTuple):
     """The sizes that theta = 0 shows, in which to measure everything else."""
@@ -49,6 +52,14 @@ class Objective:
         return Origin(
             cost, scale, 1.0 if loss.is_quadratic else slope_squares / scale / self.scores_per_row**0.5 or 1.0
         )
+
+    @cached_property
+    def sample(self) -> "Objective | None":
+        """The same cost on a few of the rows, where there are so many that its optimum is a good start."""
+        enough = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COEFFICIENT * math.prod(self.shape))
+        if (fraction := self.design.rows // enough) < 4 or self.loss.is_quadratic:
+            return None
+        return Objective(self.design.head(min(fraction, 32)), self.loss, self.penalty, self.free)
 
     @property
     def separated_below(self) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit import limits
-from mlfit.arrays import Floats, Ints, inner
+from mlfit.arrays import Floats, Ints, along_rows, inner, same
 from mlfit.blocks.block import Block
 from mlfit.blocks.matrix import NANOSECONDS_PER_MULTIPLY
 from mlfit.objective.coordinates import Coordinates, Scaled, Whitened
@@ -72,15 +72,16 @@ class Problem:
         self.usage.passes += share
 
     def remembered(self, x: Floats) -> Point | None:
-        return self._last if self._last is not None and np.array_equal(self._last.x, x) else None
+        return self._last if self._last is not None and same(self._last.x, x) else None
 
     def at(self, x: Floats) -> Point:
+        """The point keeps x, which must not be changed afterwards."""
         if (point := self.remembered(x)) is None:
             self.count_pass()
             self.usage.evaluations += 1
             self.usage.gradient_evaluations += 1
             cost, gradient = self.objective.cost_and_gradient(self.theta(x))
-            point = self._last = Point(x.copy(), self._scaled(cost), self.pull_back(gradient))
+            point = self._last = Point(x, self._scaled(cost), self.pull_back(gradient))
         return point
 
     def value(self, x: Floats) -> float:
@@ -125,13 +126,21 @@ class Hessian:
         problem.count_pass()
         return problem.pull_back(self._objective.hessian_times(self._curvature_of, problem.theta(vector)))
 
-    def diagonal(self) -> Floats:
-        """Exact in scaled coordinates. In whitened ones, the identity is estimate enough."""
-        problem = self._problem
+    def preconditioner(self) -> Floats:
+        """A diagonal to divide by. In whitened coordinates the identity is one already."""
+        problem, objective = self._problem, self._objective
         if not isinstance(problem.coordinates, Scaled):
             return np.ones(problem.size)
         problem.count_pass()
-        diagonal = problem.coordinates.diagonal(*self._objective.hessian_edge(self._curvature_of))
+        diagonal, intercept_row = objective.hessian_edge(self._curvature_of)
+        diagonal = problem.coordinates.diagonal(diagonal, intercept_row)
+        if problem.l1 is None:
+            # When few rows are still curved, most directions have the penalty's curvature exactly.
+            # Conjugate gradients take all of those in one step, unless a diagonal spreads them out.
+            curved_rows = objective.design.rows * intercept_row[0].mean() / objective.origin.curvature
+            say = float(np.clip(curved_rows / objective.design.size, 0.03, 1))
+            ridge = objective.penalty.l2 * problem.coordinates.scales**2
+            diagonal = say * diagonal + (1 - say) * along_rows(ridge, diagonal)
         return np.maximum(diagonal.ravel() / problem.cost_scale, 1e-30)
 
     def matrix(self) -> Floats:
@@ -160,12 +169,17 @@ def square_bytes(size: int) -> int:
     return _BYTES_PER_SQUARE_ENTRY * size**2
 
 
-def precondition(objective: Objective, order: Ints) -> Problem:
-    """Whitens when the diagnosis needs that factor or it is cheap, and otherwise scales each column."""
+def precondition(objective: Objective, order: Ints, for_newton: bool) -> Problem:
+    """Whitens when the diagnosis needs that factor or it pays its way, and otherwise scales each column."""
     design, strength = objective.design, objective.penalty.strength
     if strength.is_zero and design.size <= limits.FACTORED:
         design.budget.require(square_bytes(design.size), f"Checking {design.size} coefficients for collinearity")
-    elif strength.l1 or _hessian_price(objective, 1) > max(_WHITENING_WORTH, _NEGLIGIBLE_WORK / _pass_work(objective)):
+    elif (
+        strength.l1
+        or _hessian_price(objective, 1) > max(_WHITENING_WORTH, _NEGLIGIBLE_WORK / _pass_work(objective))
+        # Newton's method has the sample's Hessian to go by, and needs whitening only against rounding.
+        or (for_newton and objective.sample is not None and whiten(objective.sample, order).condition < 1e5)
+    ):
         return Problem(objective, Scaled.standardising(objective))
     return Problem(objective, Whitened(objective, whiten(objective, order)))
 

@@ -1,7 +1,7 @@
 """LIBSVM text: NumPy finds where the tokens are, and Arrow reads them in place."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -26,7 +26,7 @@ _COLON, _SPACE, _ONE = b": 1"
 _COMMENT = re.compile(rb"#(?<![^\s\d]#)[^\n]*")  # not the # of c#:1
 _QUERY_ID = re.compile(rb"qid:(?<=\sqid:)\S*")
 _ROW = re.compile(r"\s*([^\s:;|,]+\s+)?([^\s:,;|]+:[^\s:,;|]+(\s+|$))+")
-_PIECES_PER_REQUEST = 4  # finding tokens takes many passes over a piece, so it should fit in the cache
+_SLICE_BYTES = 1 << 18  # finding tokens takes many passes over the text, which should stay in the cache
 
 
 def looks_like_libsvm(lines: Sequence[str]) -> bool:
@@ -50,44 +50,59 @@ class LibsvmReader(TextReader):
         self.columns, self.style = [LABEL], Style(na=settings.na)
 
     def _piece_bytes(self, request: Request) -> int:
-        return request.piece_bytes // _PIECES_PER_REQUEST
+        return (
+            min(request.piece_bytes, max((self._stream.size or 0) // 4 + 4096, _SLICE_BYTES))
+            if self._stream.can_seek
+            else request.piece_bytes
+        )
 
     def _parser(self, request: Request) -> Callable[[Piece], Chunk]:
         return partial(_parse, self.file, self.style, request)
 
 
 def _parse(file: str, style: Style, request: Request, piece: Piece) -> Chunk:
-    data, length = piece.data, piece.length
-    if b"#" in data or b"q" in data:
-        data = _QUERY_ID.sub(b"", _COMMENT.sub(b"", piece.text()))
-        length = len(data)
-    tokens = _Tokens(data, length, file, piece.first_line)
-    keys, words = tokens.keys()
-    pairs = Pairs(Entries(tokens.row_starts, keys, tokens.values()), words)
-    labels = tokens.labels()
+    words: dict[str, int] = {}
+    entries, lines, all_labels = [], [], []
+    first_line = piece.first_line
+    for data in _slices(piece):
+        tokens = _Tokens(data, file, first_line)
+        entries.append(Entries(tokens.row_starts, tokens.keys(words), tokens.values()))
+        lines.append(first_line + tokens.row_lines)
+        all_labels.append(tokens.labels())
+        first_line += tokens.lines
+    labels = pa.concat_arrays(all_labels)
     if LABEL not in request.keep_text:
         with suppress(pa.ArrowInvalid):
             numbers = labels.cast(pa.float64())
             labels = labels if np.isinf(arrow.to_numpy(numbers)).any() else numbers
     columns = dict.fromkeys(request.columns.values(), labels)
-    chunk = assemble(file, piece.first_line + tokens.row_lines, style, columns, request.keep_text)
-    return replace(chunk, pairs=pairs, blank_rows=piece.lines - chunk.rows)
+    chunk = assemble(file, np.concatenate(lines), style, columns, request.keep_text)
+    return replace(chunk, pairs=Pairs(Entries.stack(entries), list(words)), blank_rows=piece.lines - chunk.rows)
+
+
+def _slices(piece: Piece) -> Iterator[bytes]:
+    """Runs of whole lines, without their comments and query ids."""
+    start = 0
+    while start < piece.length:
+        stop = piece.data.index(b"\n", min(start + _SLICE_BYTES, piece.length - 1)) + 1
+        data, start = piece.data[start:stop], stop
+        yield _QUERY_ID.sub(b"", _COMMENT.sub(b"", data)) if b"#" in data or b"q" in data else data
 
 
 class _Tokens:
     """Every space, colon and line feed is a mark, and token i lies between marks i and i + 1."""
 
-    def __init__(self, data: bytes, length: int, file: str, first_line: int) -> None:
+    def __init__(self, data: bytes, file: str, first_line: int) -> None:
         self._data, self._file, self._first_line = data, file, first_line
-        self._raw = raw = np.frombuffer(data, np.uint8, length)
-        is_mark = np.empty(length + 1, bool)
-        is_mark[0] = True  # stands for the line feed before the piece
+        self._raw = raw = np.frombuffer(data, np.uint8)
+        is_mark = np.empty(len(raw) + 1, bool)
+        is_mark[0] = True  # stands for the line feed before the text
         np.less_equal(raw, _SPACE, out=is_mark[1:])
         is_mark[1:] |= raw == _COLON
         after_marks = np.flatnonzero(is_mark)
-        marks = raw.take(after_marks - 1)  # -1 is the piece's last byte, a line feed too
+        marks = raw.take(after_marks - 1)  # -1 is the last byte, a line feed too
         after_marks = after_marks.astype(np.int32)
-        self._check_text(data, length)
+        self._check_text(data)
 
         is_colon, is_filled = marks == _COLON, np.diff(after_marks) > 1
         colons = np.flatnonzero(is_colon)
@@ -99,6 +114,7 @@ class _Tokens:
         self._value_ends = after_marks.take(colons + 1) - 1
 
         line_marks = np.flatnonzero(marks == NEWLINE)
+        self.lines = len(line_marks) - 1
         pairs_before = np.searchsorted(colons, line_marks)
         bare = np.flatnonzero(is_filled & ~is_colon[:-1] & ~is_colon[1:])
         bare_lines = np.searchsorted(line_marks, bare, side="right") - 1
@@ -113,10 +129,10 @@ class _Tokens:
         self.row_starts: Ints = np.append(pairs_before[self.row_lines], len(colons)).astype(np.int32)
         self._label_starts, self._label_ends = label_starts[self.row_lines], label_ends[self.row_lines]
 
-    def _check_text(self, data: bytes, length: int) -> None:
+    def _check_text(self, data: bytes) -> None:
         if not data.isascii():
             try:
-                data[:length].decode()
+                data.decode()
             except UnicodeDecodeError as error:
                 raise not_text(self._file, self._first_line + data.count(b"\n", 0, error.start)) from error
 
@@ -145,19 +161,19 @@ class _Tokens:
     def labels(self) -> pa.Array:
         return self._strings(self._label_starts, self._label_ends)
 
-    def keys(self) -> tuple[Ints, list[str]]:
+    def keys(self, words: dict[str, int]) -> Ints:
+        """Adds any new words to `words`, which numbers them."""
         bounds = self._key_starts, self._value_starts - 1
         if b"x" not in self._data and b"X" not in self._data:  # Arrow would read 0x1F as a number
             with suppress(pa.ArrowInvalid):
                 keys = self._cast(*bounds, pa.uint64())
                 if (largest := int(keys.max(initial=0))) < 2**63:
-                    return keys.astype(np.int32 if largest < 2**31 else np.int64), []
+                    return keys.astype(np.int32 if largest < 2**31 else np.int64)
         text = Text.of(self._strings(*bounds))
         names = [clean(name) for name in text.spellings.to_pylist()]
-        indices = [feature_index(name) for name in names]
-        words = [name for name, index in zip(names, indices, strict=True) if index is None]
-        word_keys = iter(range(-1, -1 - len(words), -1))
-        return np.array([next(word_keys) if index is None else index for index in indices], np.int64)[text.codes], words
+        indices = zip(names, map(feature_index, names), strict=True)
+        found = [~words.setdefault(name, len(words)) if index is None else index for name, index in indices]
+        return np.array(found, np.int64)[text.codes]
 
     def values(self) -> Floats | None:
         bounds = self._value_starts, self._value_ends

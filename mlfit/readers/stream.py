@@ -21,6 +21,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ\0": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
+_GzipError: Any = isal_zlib.error  # its stub does not say that it is an exception
 _MAGIC_BYTES = 10
 _HEAD_BYTES = 1 << 15
 _HEAD_LINES = 24
@@ -89,7 +90,7 @@ class Stream:
             data = self._read(size)
         except UnicodeError as error:
             raise not_text(self.file, encoding=self._encoding) from error
-        except (OSError, EOFError, lzma.LZMAError, isal_zlib.IsalError) as error:
+        except (OSError, EOFError, lzma.LZMAError, _GzipError) as error:
             raise DataError(f"{self.file}: cannot read it, as it is damaged or cut short ({error}).") from error
         progress.announce(f"Reading {self.file}", self._origin.tell() / self.size if self.size else None)
         return data

@@ -48,7 +48,7 @@ class LassoStepper:
                 remainder = size  # nothing but rounding is left
                 break
             z, slope, decrease = moved[0], moved[1], decrease + moved[2]
-        return Step(z - point.x, decrease, decrease + remainder)
+        return Step(z - point.x, decrease, decrease + remainder, may_stretch=False)
 
     def _move(
         self, z: Floats, slope: Floats, signs: Floats, direction: Floats, times: Operator
@@ -80,7 +80,7 @@ class LassoStepper:
             self._rent_paid += 1
             return hessian.times(vector) + damping * vector
 
-        diagonal = hessian.diagonal() + damping
+        diagonal = hessian.preconditioner() + damping
         return times, diagonal, lambda *face: _solve_iteratively(times, diagonal, *face), False
 
 

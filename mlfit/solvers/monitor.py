@@ -138,7 +138,7 @@ class Monitor:
         if not abs(cost) <= _DIVERGED * origin.cost_scale:
             raise Stop(Status.DIVERGED)
         self._record(x, cost, float(np.linalg.norm(x - self.x)) if self._is_verbose else 0.0)
-        self._gain, self.x, self.cost = self.cost - cost, np.array(x), cost
+        self._gain, self.x, self.cost = self.cost - cost, x, cost
         progress.announce(f"{self._label}: iteration {self.iterations}, cost {cost:.9g}", self._fraction_done())
         if cost < self._objective.separated_below:
             raise Stop(Status.SEPARATED)

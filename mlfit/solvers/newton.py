@@ -8,18 +8,16 @@ import numpy as np
 
 from mlfit.arrays import Floats, inner
 from mlfit.objective.factor import inverse_root
-from mlfit.objective.objective import Objective
 from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.lasso_step import LassoStepper
 from mlfit.solvers.newton_step import SmoothStepper, Step, Stepper
+from mlfit.solvers.quasi_newton_step import QuasiNewtonStepper
 
 # Newton's decrement is the true gap near a minimum, and half of it where rows separate.
 _SAFETY = 4
 _ROUNDING = 1e-14
-_MOST_ITERATIONS = 1_000
+_MOST_ITERATIONS = 10_000
 _LONGEST_STRETCH = 64
-_SAMPLE_ROWS = 20_000
-_SAMPLE_ROWS_PER_COEFFICIENT = 200
 
 
 class Iterate(NamedTuple):
@@ -34,7 +32,12 @@ def allowance(tol: float, optimum: float, at_zero: float) -> float:
 
 
 def choose_stepper(problem: Problem, always_factor: bool = False, factor: Floats | None = None) -> Stepper:
-    return SmoothStepper(problem, always_factor, factor) if problem.l1 is None else LassoStepper(problem)
+    if problem.l1 is not None:
+        return LassoStepper(problem)
+    is_wide = problem.hessian_price == math.inf and not problem.objective.loss.is_quadratic
+    if is_wide and problem.objective.loss.is_likelihood and not always_factor:
+        return QuasiNewtonStepper(problem)
+    return SmoothStepper(problem, always_factor, factor)
 
 
 def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
@@ -51,7 +54,7 @@ def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, b
         if is_close and (step.is_proven or step.gap <= 10 * rounding or _is_short(problem, step)):
             yield _last_step(problem, point, step, rounding)
             return
-        found = _line_search(problem, point, step, bold or is_close)
+        found = _line_search(problem, point, step, (bold or is_close) and step.may_stretch)
         if found is None or (idle := idle + 1 if found[0].value >= point.value else 0) > 3:
             if is_close:
                 yield Iterate(point, is_optimal=True, has_moved=False)
@@ -59,7 +62,8 @@ def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, b
                 return
             damping = 0.0
             continue
-        damping = _next_damping(damping, step, found[1], allowed)
+        if not problem.objective.loss.is_likelihood:
+            damping = _next_damping(damping, step, found[1], allowed)
         point = found[0]
         yield Iterate(point, is_optimal=False)
 
@@ -99,9 +103,7 @@ def _line_search(problem: Problem, point: Point, step: Step, bold: bool) -> tupl
         length *= np.clip(-slope * length / (2 * (rise - slope * length)), 0.1, 0.5) if rise < math.inf else 0.1
     else:
         return None
-    while (
-        bold and problem.l1 is None and 1 <= length < _LONGEST_STRETCH and inner(trial.gradient, direction) < slope / 4
-    ):
+    while bold and 1 <= length < _LONGEST_STRETCH and inner(trial.gradient, direction) < slope / 4:
         if trial.value * problem.cost_scale < problem.objective.separated_below:
             break
         further = problem.at(point.x + 2 * length * direction)
@@ -124,19 +126,17 @@ def _next_damping(damping: float, step: Step, length: float, allowed: float) -> 
 def head_start(problem: Problem) -> tuple[Floats, Floats | None] | None:
     """The optimum of a sample, and its Hessian's factor. On tall data they leave only a few passes to make."""
     objective = problem.objective
-    fraction = objective.design.rows // max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COEFFICIENT * problem.size)
-    if fraction < 4 or objective.loss.is_quadratic:
+    if objective.sample is None:
         return None
-    design = objective.design.head(min(fraction, 32))
-    sample = Problem(Objective(design, objective.loss, objective.penalty, objective.free), problem.coordinates)
+    sample = Problem(objective.sample, problem.coordinates)
     sample.before_pass = problem.before_pass
     x: Floats = np.zeros(problem.size)
+    # Past this tolerance only the sample's noise is left to fit, and its rare features would run away.
     for iterate in newton_iterates(sample, x, 1e-3, choose_stepper(sample)):
         x = iterate.point.x
-        # Further on, the sample's own noise is all there is to fit, and its rare features would run away.
         if iterate.point.value * sample.cost_scale < sample.objective.separated_below:
             return None
-    problem.usage.passes += sample.usage.passes * design.rows / objective.design.rows
+    problem.usage.passes += sample.usage.passes * objective.sample.design.rows / objective.design.rows
     if problem.at(x).value * problem.cost_scale >= objective.origin.cost:
         return None
     can_factor = sample.hessian_price < math.inf and problem.l1 is None

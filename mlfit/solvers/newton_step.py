@@ -22,6 +22,7 @@ class Step(NamedTuple):
     decrease: float  # what the quadratic model promises for the whole step
     gap: float  # the most that it promises for any step: `decrease`, and more if the solve was cut short
     is_proven: bool = False  # the gap holds for the cost itself, not only for its model
+    may_stretch: bool = True
 
 
 class Stepper(Protocol):
@@ -38,18 +39,18 @@ class SmoothStepper:
     def __init__(self, problem: Problem, always_factor: bool = False, factor: Floats | None = None) -> None:
         self._problem, self._factor = problem, factor
         self._price = 0.0 if always_factor and problem.hessian_price < math.inf else problem.hessian_price
+        self._is_slow = self._price > _CHEAP_HESSIAN
         self._rent_paid = 0
         self._flattest = _flattest_curvature(problem)
-        self.has_iterated = False
 
     def step(self, point: Point, allowed: float, damping: float) -> Step:
         gradient = point.gradient
         if self._problem.has_unit_hessian:
             return Step(-gradient, inner(gradient, gradient) / 2, inner(gradient, gradient) / 2, is_proven=True)
-        if (bound := self._bound(gradient)) <= allowed and self._price > _CHEAP_HESSIAN:
+        if self._is_slow and (bound := self.bound(gradient)) <= allowed:
             return Step(np.zeros_like(gradient), 0.0, bound, is_proven=True)
         hessian = self._problem.hessian(point.x)
-        is_cheap = self._price <= (_CHEAP_HESSIAN if self._factor is None else 1)
+        is_cheap = not self._is_slow if self._factor is None else self._price <= 1
         if not is_cheap and (step := self._iterate(hessian, point, allowed, damping)):
             return step
         self._factor, self._rent_paid = inverse_root(hessian.matrix(), damping), 0
@@ -57,14 +58,14 @@ class SmoothStepper:
         decrease = inner(whitened, whitened) / 2
         return Step(-self._factor @ whitened, decrease, decrease)
 
-    def _bound(self, residual: Floats) -> float:
+    def bound(self, residual: Floats) -> float:
         """An L2 penalty is a floor under the curvature, and so a ceiling over the gap."""
         return math.inf if self._flattest is None else inner(residual, residual / self._flattest) / 2
 
     def _preconditioner(self, hessian: Hessian, damping: float) -> Operator:
         if (factor := self._factor) is not None:
             return lambda residual: factor @ (residual @ factor)
-        diagonal = hessian.diagonal() + damping
+        diagonal = hessian.preconditioner() + damping
         return lambda residual: residual / diagonal
 
     def _iterate(self, hessian: Hessian, point: Point, allowed: float, damping: float) -> Step | None:
@@ -72,12 +73,12 @@ class SmoothStepper:
         times = (lambda vector: hessian.times(vector) + damping * vector) if damping else hessian.times
         iterates = conjugate_gradients(times, self._preconditioner(hessian, damping), -point.gradient)
         first = next(iterates).residual_size
-        if first / 2 <= allowed and self._price <= _CHEAP_HESSIAN:
+        if first / 2 <= allowed and not self._is_slow:
             return None
         step = Step(np.zeros_like(point.x), 0.0, 0.0)
         for products, (solution, residual, decrease, size) in enumerate(iterates, 1):
             self._rent_paid += 1
-            remainder = min(self._bound(residual), DISTRUST * size)
+            remainder = min(self.bound(residual), DISTRUST * size)
             step = Step(solution, decrease, decrease + remainder)
             if step.gap <= allowed or remainder <= allowed / 2 or products == _MOST_PRODUCTS:
                 break
@@ -86,7 +87,6 @@ class SmoothStepper:
                 break
             if self._rent_paid > self._price:
                 return None
-        self.has_iterated = True
         return step
 
 

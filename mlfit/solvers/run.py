@@ -1,5 +1,6 @@
 """Runs one method on one objective, under the monitor."""
 
+import math
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -109,7 +110,7 @@ def _name_of_auto(problem: Problem) -> str:
         return "proximal-newton"
     if problem.has_unit_hessian:
         return "direct"
-    return "newton" if isinstance(problem.coordinates, Whitened) else "newton-pcg"
+    return "newton" if problem.hessian_price < math.inf else "newton-pcg"
 
 
 def _without_dependents(theta: Floats, problem: Problem) -> Floats:

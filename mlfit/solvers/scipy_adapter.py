@@ -103,10 +103,10 @@ class _Functions:
         self._hessian: tuple[Floats, Hessian] | None = None
 
     def value(self, x: Floats) -> float:
-        return self._problem.at(np.asarray(x, float)).value
+        return self._problem.at(np.array(x, float)).value
 
     def gradient(self, x: Floats) -> Floats:
-        return self._problem.at(np.asarray(x, float)).gradient.copy()
+        return self._problem.at(np.array(x, float)).gradient.copy()
 
     def hessian(self, x: Floats) -> Floats:
         matrix = self._problem.hessian(x).matrix()

@@ -23,8 +23,8 @@ def assess(solution: Solution, reference: Reference, diagnosis: Diagnosis, train
     notes = [*dataset.notes, *training.notes]
 
     theta, classes = solution.theta, len(model.classes)
-    blocks = training.design.blocks
-    train = blocks.sum(lambda block: measure(block.scores(theta), block.target, block.copies, classes))
+    blocks, rows = training.design.blocks, training.design.rows
+    train = blocks.sum(lambda block: measure(block.scores(theta), block.target, block.copies, classes, rows))
     test = None
     if dataset.test is not None:
         test, remarks = dataset.test.sum(model.evaluate)

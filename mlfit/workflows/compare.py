@@ -37,7 +37,7 @@ def compare(task: Task | None, methods: Sequence[Method], settings: Settings) ->
         training = prepare(dataset.train, dataset.recipe, dataset.target, losses, settings, engine.budget)
         for strength in listed_strengths(settings.model):
             started = time.perf_counter()
-            reference = training.reference(strength, min(solver.tol or TOLERANCE, 1e-10))
+            reference = training.reference(strength, min(solver.tol or TOLERANCE, 1e-10), for_newton=False)
             progress.announce("Finding the optimum")
             optimum = reference.optimum()
             patience = max(_SHORTEST_TIME_LIMIT, round(_PATIENCE * (time.perf_counter() - started)))

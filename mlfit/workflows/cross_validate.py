@@ -59,7 +59,7 @@ class _Fold:
         search, start = self._search, None
         for strength in path:
             progress.announce(f"Fold {self._number + 1} of {search.folds}", self._number / search.folds)
-            reference = self.training.reference(strength, search.solver.tol or search.method.tol)
+            reference = self.training.reference(strength, search.solver.tol or search.method.tol, search.method == AUTO)
             solution = run_method(search.method, reference, search.solver, loss=search.losses.solved, start=start)
             start = solution.theta if solution.status == Status.CONVERGED else None
             model = Model(self.training.encoder, solution.reported, search.dataset.precedent, None)

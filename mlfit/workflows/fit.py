@@ -6,7 +6,7 @@ from mlfit.inference.diagnosis import diagnose
 from mlfit.notes import Note
 from mlfit.objective.derived import UserFormula
 from mlfit.settings import Settings, Task
-from mlfit.solvers.methods import Method
+from mlfit.solvers.methods import AUTO, Method
 from mlfit.solvers.run import run_method
 from mlfit.workflows.assess import assess
 from mlfit.workflows.cross_validate import cross_validate
@@ -30,7 +30,7 @@ def fit(task: Task, method: Method, settings: Settings, wants_picture: bool) -> 
         training = prepare(dataset.train, dataset.recipe, dataset.target, losses, settings, engine.budget)
 
         started = time.perf_counter()
-        reference = training.reference(strength, settings.solver.tol or method.tol)
+        reference = training.reference(strength, settings.solver.tol or method.tol, for_newton=method == AUTO)
         preconditioning = time.perf_counter() - started
         solution = run_method(
             method, reference, settings.solver, loss=losses.solved, keeps_trace=settings.records_curve

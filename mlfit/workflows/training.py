@@ -73,10 +73,10 @@ class Training(NamedTuple):
             raise DataError(f"{fault}.")
         return objective
 
-    def reference(self, strength: Strength, tol: float) -> Reference:
+    def reference(self, strength: Strength, tol: float, for_newton: bool) -> Reference:
         progress.announce("Scaling the columns")
         try:
-            return Reference(precondition(self.objective(strength), self.encoder.file_order), tol)
+            return Reference(precondition(self.objective(strength), self.encoder.file_order, for_newton), tol)
         except OutOfRange as error:
             raise DataError(f"{_too_large(quoted(self.encoder.name(error.position)))}.") from error
 
@@ -125,7 +125,7 @@ def prepare(
 
 def _chunks_per_block(chunks: int, nbytes: float, coefficients: int) -> int:
     """Each block returns a whole gradient, so it should be several times larger than one."""
-    blocks = nbytes / max(_BLOCK_BYTES, 64 * coefficients)
+    blocks = nbytes / max(_BLOCK_BYTES, 32 * coefficients)
     return max(1, round(chunks / max(blocks, 2))) if nbytes > _BLOCK_BYTES / 4 else chunks
 
 
