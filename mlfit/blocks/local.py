@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+from mlfit import allocator
 from mlfit.blocks.budget import Budget
 from mlfit.blocks.source import Part, Source, run_steps, runs, total
 from mlfit.blocks.spill import Spilled, SpillFile
@@ -16,6 +17,7 @@ R = TypeVar("R")
 
 # A pass is cut into this many runs of parts whatever the thread count, so that sums round alike.
 _RUNS = 16
+_JOINS_PER_TRIM = 4
 
 
 class Held:
@@ -71,6 +73,8 @@ class LocalSource(Source[T]):
             parts = [self._part(index) for index in indices]
             if release:
                 self._slots[indices.start : indices.stop] = [None] * len(indices)
+            if group > 1 and indices.start // group % _JOINS_PER_TRIM == 1:
+                allocator.return_free_pages()
             return join(parts) if join else parts[0]
 
         makers = (partial(make, indices) for indices in runs(len(self), group))

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 import click
 
+from mlfit import allocator
 from mlfit.cli.commands import cli
 from mlfit.errors import MlfitError
 
@@ -24,8 +25,6 @@ _ENVIRONMENT = {
     "VECLIB_MAXIMUM_THREADS": "1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_MALLOC_PARAMETERS = {_M_TRIM_THRESHOLD: 1 << 27, _M_MMAP_THRESHOLD: 1 << 25, _M_ARENA_MAX: 1}
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
@@ -51,19 +50,9 @@ def _complain(message: str, status: int) -> int:
     return status
 
 
-def _tune_allocator() -> None:
-    """By default glibc hands each large array back to the system, and pays to fault its pages in again;
-    and it gives each thread a heap of its own, whose free space the others cannot use."""
-    import ctypes
-
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        for parameter, value in _MALLOC_PARAMETERS.items():
-            mallopt(parameter, value)
-
-
 def main() -> NoReturn:
     os.environ.update(_ENVIRONMENT)
-    _tune_allocator()
+    allocator.tune()
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, so drafts are removed
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -9,8 +9,6 @@ from mlfit.blocks.block import with_intercept
 from mlfit.objective.objective import Objective
 from mlfit.objective.whitening import Whitening
 
-_SAY_OF_FEW_ROWS = 5e-5
-
 
 class Coordinates(ABC):
     size: int
@@ -62,10 +60,9 @@ class Scaled(Coordinates):
     def standardising(objective: Objective) -> "Scaled":
         moments, origin, has_intercept = objective.design.moments, objective.origin, objective.free[0]
         spread = with_intercept(1.0, moments.variances[1:]) if has_intercept else moments.mean_squares
-        # By curvature, not variance alone: a rare word is held mostly by its penalty. With more columns than
-        # rows, most directions are held by nothing else, and scaling by the data would only make them unequal.
-        say = _SAY_OF_FEW_ROWS if objective.penalty.strength.l2 and objective.design.rows < len(spread) else 1.0
-        curvature = say * origin.curvature * spread + objective.penalty.l2
+        # By curvature, not variance alone: a rare word is held mostly by its penalty.
+        curvature = origin.curvature * spread
+        curvature = _say_of_the_data(objective, curvature) * curvature + objective.penalty.l2
         moves = objective.free & (spread > 0)
         scales = np.sqrt(origin.cost_scale / np.where(moves, curvature, np.inf))
         return Scaled(scales, with_intercept(0.0, moments.means[1:] * has_intercept), origin.cost_scale)
@@ -94,3 +91,16 @@ class Scaled(Coordinates):
         centres, scales = along_rows(self.centres, intercept_row), along_rows(self.scales, intercept_row)
         centred = hessian_diagonal + centres * (centres * intercept_row[0] - 2 * intercept_row)
         return np.where(scales > 0, scales**2 * np.maximum(centred, 1e-14 * hessian_diagonal), self.cost_scale)
+
+
+def _say_of_the_data(objective: Objective, curvature: Floats) -> float:
+    """Where columns outnumber rows and each row outweighs the penalty, the rows get fitted and go flat.
+
+    Most directions are then held by the penalty alone, all alike, and scaling by the data would only make
+    them differ. The rule is empirical, from L-BFGS on word counts and on tf-idf.
+    """
+    rows, ridge = objective.design.rows, objective.penalty.l2
+    if rows >= len(curvature) or not ridge.any():
+        return 1.0
+    row_over_penalty = (curvature[ridge > 0] / ridge[ridge > 0]).sum() / rows
+    return float(np.clip(row_over_penalty**-2.5, 5e-5, 1))

@@ -14,6 +14,8 @@ from mlfit.blocks.matrix import Work
 from mlfit.blocks.source import Source
 
 _LARGE_OFFSET = 30  # standard deviations
+_RUN = 16
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly, and fall in step with no pattern in the rows
 
 
 class OutOfRange(Exception):
@@ -41,6 +43,7 @@ class Design:
     def __init__(self, blocks: Source[Block], offset: Floats, budget: Budget) -> None:
         self.blocks, self.offset, self.budget = blocks, offset, budget
         self.size = 1 + len(offset)
+        self._samples: dict[int, Design] = {}
         rows, weights, lightest, work = zip(*blocks.collect(_describe), strict=True)
         self.block_rows: tuple[int, ...] = rows
         self.rows: int = sum(rows)
@@ -64,10 +67,20 @@ class Design:
     def shift(self, theta: Floats) -> Floats:
         return with_intercept(theta[0] + np.tensordot(self.offset, theta[1:], 1), theta[1:])
 
-    def head(self, fraction: int) -> "Design":
-        """The first 1/fraction of every block, which represents sorted data too."""
-        heads = self.blocks.map(lambda block: block.take(slice(0, math.ceil(block.rows / fraction))))
-        return Design(heads.stored(group=fraction, join=Block.stack), self.offset, self.budget)
+    def sample(self, fraction: int) -> "Design":
+        """About 1/fraction of the rows, in short runs. The same ones however the rows are cut into blocks."""
+        firsts = np.cumsum([0, *self.block_rows])
+
+        def draw(index: int, block: Block) -> Block:
+            first, stop = firsts[index : index + 2]
+            runs = np.arange(first // _RUN, stop // _RUN + 1)
+            rows = (runs[runs * _GOLDEN_RATIO % 1 * fraction < 1, None] * _RUN + np.arange(_RUN)).ravel()
+            return block.take(rows[(first <= rows) & (rows < stop)] - first)
+
+        if fraction not in self._samples:
+            blocks = self.blocks.map_indexed(draw).stored(group=max(fraction // 2, 1), join=Block.stack)
+            self._samples[fraction] = Design(blocks, self.offset, self.budget)
+        return self._samples[fraction]
 
 
 def find_offset(sample: Source[Block | None]) -> Floats:

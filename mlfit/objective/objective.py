@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from mlfit.objective.penalty import Penalty
 CurvatureOf = Callable[[Block], Curvature]
 
 _SAMPLE_ROWS = 20_000
-_SAMPLE_ROWS_PER_COEFFICIENT = 200
+_SAMPLE_ROWS_PER_COEFFICIENT = 80
 
 
 class Origin(NamedTuple):
@@ -29,6 +30,9 @@ class Origin(NamedTuple):
     cost: float
     cost_scale: float
     curvature: float  # of the parabola that falls from here, at this slope, to zero
+
+
+_origins: WeakKeyDictionary[Design, dict[Loss, Origin]] = WeakKeyDictionary()  # the same for every penalty
 
 
 class Objective:
@@ -41,17 +45,10 @@ class Objective:
 
     @cached_property
     def origin(self) -> Origin:
-        loss = self.loss
-
-        def sums(block: Block) -> tuple[float, float, float]:
-            values, slopes = loss.values_and_slopes(np.zeros((block.rows, *loss.score_shape)), block.target)
-            return (block.weighted(values).sum(), block.weighted(np.abs(values)).sum(), block.weighted(slopes**2).sum())
-
-        cost, size, slope_squares = (float(total) / self.design.weight for total in self.design.blocks.sum(sums))
-        scale = 2 * size or 1.0
-        return Origin(
-            cost, scale, 1.0 if loss.is_quadratic else slope_squares / scale / self.scores_per_row**0.5 or 1.0
-        )
+        known = _origins.setdefault(self.design, {})
+        if self.loss not in known:
+            known[self.loss] = _measure_origin(self.design, self.loss)
+        return known[self.loss]
 
     @cached_property
     def sample(self) -> "Objective | None":
@@ -59,7 +56,7 @@ class Objective:
         enough = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COEFFICIENT * math.prod(self.shape))
         if (fraction := self.design.rows // enough) < 4 or self.loss.is_quadratic:
             return None
-        return Objective(self.design.head(min(fraction, 32)), self.loss, self.penalty, self.free)
+        return Objective(self.design.sample(min(fraction, 32)), self.loss, self.penalty, self.free)
 
     @property
     def separated_below(self) -> float:
@@ -158,6 +155,17 @@ class Objective:
         if self.loss.score_shape:
             theta[0] -= theta[0].mean(axis=0)
         return theta + 0.0  # no -0
+
+
+def _measure_origin(design: Design, loss: Loss) -> Origin:
+    def sums(block: Block) -> tuple[float, float, float]:
+        values, slopes = loss.values_and_slopes(np.zeros((block.rows, *loss.score_shape)), block.target)
+        return block.weighted(values).sum(), block.weighted(np.abs(values)).sum(), block.weighted(slopes**2).sum()
+
+    cost, size, slope_squares = (float(total) / design.weight for total in design.blocks.sum(sums))
+    scale = 2 * size or 1.0
+    curvature = slope_squares / scale / math.sqrt(math.prod(loss.score_shape))
+    return Origin(cost, scale, 1.0 if loss.is_quadratic else curvature or 1.0)
 
 
 def _loss_and_gradient(loss: Loss, block: Block, theta: Floats) -> tuple[float, Floats, Floats]:

@@ -44,8 +44,9 @@ class Problem:
         self.before_pass: Callable[[], None] = lambda: None
         self._last: Point | None = None
 
-    def fresh(self) -> "Problem":
-        return Problem(self.objective, self.coordinates)
+    @cached_property
+    def sample(self) -> "Problem | None":
+        return Problem(self.objective.sample, self.coordinates) if self.objective.sample else None
 
     def theta(self, x: Floats) -> Floats:
         return self.coordinates.to_theta(x.reshape(self.shape))
@@ -194,5 +195,5 @@ def _hessian_price(objective: Objective, scores: int) -> float:
     size = design.size * scores
     if size > limits.FACTORED or square_bytes(size) > design.budget.free:
         return math.inf
-    forming = math.comb(scores + 1, 2) * (design.work.gram + design.work.product + len(design.blocks) * design.size**2)
+    forming = math.comb(scores + 1, 2) * (design.work.gram + design.work.product + design.rows / 2000 * design.size**2)
     return (forming + 3 * NANOSECONDS_PER_MULTIPLY * size**3) / _pass_work(objective)

@@ -15,6 +15,10 @@ from mlfit.arrays import Floats, Ints, Mask
 from mlfit.blocks.entries import starts_of
 
 
+def set_threads(count: int) -> None:
+    pa.set_cpu_count(count)
+
+
 def to_arrow(values: NDArray[Any]) -> pa.Array:
     data = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])

@@ -54,7 +54,6 @@ class ParquetReader(Reader):
             batch_size=max(request.piece_bytes // (8 * len(request.columns) + 8), 256),
             row_groups=None if span is None else [span],
             columns=[self._schema.names[position] for position in request.columns],
-            use_threads=False,
         )
         with self._reporting_damage():
             for batch in batches:

@@ -45,6 +45,29 @@ class Stop(BaseException):
         self.status = status
 
 
+class Clock:
+    def __init__(self, limit: float | None) -> None:
+        self._limit, self._started = limit, time.perf_counter()
+        self._paused_at: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        return (self._paused_at or time.perf_counter()) - self._started
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        paused_at = self._paused_at = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._started += time.perf_counter() - paused_at
+            self._paused_at = None
+
+    def check(self) -> None:
+        if self._limit is not None and self.seconds > self._limit:
+            raise Stop(Status.TIME_LIMIT)
+
+
 class Monitor:
     """Its own work is off the clock, and is never counted against the solver."""
 
@@ -60,26 +83,10 @@ class Monitor:
         self._latest: Floats = self.x
         self._examined, self._looks = 0, 0
         self._gain, self._best, self._review = math.inf, self.cost, (0, math.inf)
-        self._started, self._off_clock, self._paused_at = time.perf_counter(), 0.0, 0.0
-        problem.before_pass = self._check_clock
-        with self.paused():
+        self.clock = Clock(budgets.time_limit)
+        problem.before_pass = self.clock.check
+        with self.clock.paused():
             self._record(self.x, self.cost, step=0.0)
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._started - self._off_clock
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        self._paused_at, started = self.seconds, time.perf_counter()
-        try:
-            yield
-        finally:
-            self._off_clock += time.perf_counter() - started
-
-    def _check_clock(self) -> None:
-        if self._budgets.time_limit is not None and self.seconds > self._budgets.time_limit:
-            raise Stop(Status.TIME_LIMIT)
 
     def step(
         self, x: Floats, value: float | None = None, *, examine: bool = True, certifies_itself: bool = False
@@ -88,22 +95,22 @@ class Monitor:
         self.iterations += 1
         is_last = self.iterations == self._budgets.max_iter
         if examine or is_last:
-            with self.paused():
+            with self.clock.paused():
                 self._examine(x, value)
                 if not certifies_itself:
                     self._test_convergence()
         elif self.wants_detail and (self.iterations <= _LONG_RUN or self._objective.design.rows <= 10_000):
-            with self.paused():
+            with self.clock.paused():
                 self._record(x, self._cost_at(x, value), float(np.linalg.norm(x - self.x)))
         self._latest = x
         if is_last:
             raise Stop(Status.MAX_ITER)
-        self._check_clock()
+        self.clock.check()
 
     def certify(self, x: Floats, value: float, has_moved: bool) -> None:
         """Newton's method has shown x to be optimal by the test that the reference itself would make."""
         self.iterations += has_moved
-        with self.paused():
+        with self.clock.paused():
             if has_moved:
                 self._examine(x, value)
             self.x = x
@@ -113,7 +120,7 @@ class Monitor:
 
     def final_status(self, status: Status) -> Status:
         """A run that ended for another reason may yet be standing on the optimum."""
-        with self.paused():
+        with self.clock.paused():
             if self._examined != self.iterations and status != Status.DIVERGED:
                 try:
                     self._examine(self._latest, None)
@@ -201,7 +208,7 @@ class Monitor:
         gradient, objective = self._subgradient(x), self._objective
         gradient += np.multiply.outer(with_intercept(0.0, objective.design.offset), gradient[0])  # in the file's units
         norm = float(np.linalg.norm(gradient[objective.free]))
-        seconds = self._paused_at if self.iterations else 0.0
+        seconds = self.clock.seconds if self.iterations else 0.0
         self.trace.append(Record(self.iterations, cost, norm, seconds, self._problem.usage.passes))
         progress.log.info(
             "%s %6d  cost %.12g  gradient %.3e  step %.3e", self._label, self.iterations, cost, norm, step

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Floats, inner
-from mlfit.objective.factor import inverse_root
 from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.lasso_step import LassoStepper
 from mlfit.solvers.newton_step import SmoothStepper, Step, Stepper
 from mlfit.solvers.quasi_newton_step import QuasiNewtonStepper
+from mlfit.solvers.sampled_step import SampledStepper
 
 # Newton's decrement is the true gap near a minimum, and half of it where rows separate.
 _SAFETY = 4
@@ -31,13 +31,15 @@ def allowance(tol: float, optimum: float, at_zero: float) -> float:
     return tol * max(abs(optimum), 1e-12 * abs(at_zero))
 
 
-def choose_stepper(problem: Problem, always_factor: bool = False, factor: Floats | None = None) -> Stepper:
+def choose_stepper(problem: Problem) -> Stepper:
+    loss = problem.objective.loss
     if problem.l1 is not None:
         return LassoStepper(problem)
-    is_wide = problem.hessian_price == math.inf and not problem.objective.loss.is_quadratic
-    if is_wide and problem.objective.loss.is_likelihood and not always_factor:
+    if loss.is_quadratic or not loss.is_likelihood:
+        return SmoothStepper(problem)
+    if problem.hessian_price == math.inf:
         return QuasiNewtonStepper(problem)
-    return SmoothStepper(problem, always_factor, factor)
+    return SampledStepper(problem, problem.sample) if problem.sample else SmoothStepper(problem)
 
 
 def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
@@ -123,12 +125,11 @@ def _next_damping(damping: float, step: Step, length: float, allowed: float) -> 
     return curvature / length / 4 if length < 0.1 else damping
 
 
-def head_start(problem: Problem) -> tuple[Floats, Floats | None] | None:
-    """The optimum of a sample, and its Hessian's factor. On tall data they leave only a few passes to make."""
-    objective = problem.objective
-    if objective.sample is None:
+def head_start(problem: Problem) -> Floats | None:
+    """The optimum of a sample. On tall data it leaves only a few passes to make."""
+    if problem.sample is None:
         return None
-    sample = Problem(objective.sample, problem.coordinates)
+    sample, objective = problem.sample, problem.objective
     sample.before_pass = problem.before_pass
     x: Floats = np.zeros(problem.size)
     # Past this tolerance only the sample's noise is left to fit, and its rare features would run away.
@@ -136,8 +137,5 @@ def head_start(problem: Problem) -> tuple[Floats, Floats | None] | None:
         x = iterate.point.x
         if iterate.point.value * sample.cost_scale < sample.objective.separated_below:
             return None
-    problem.usage.passes += sample.usage.passes * objective.sample.design.rows / objective.design.rows
-    if problem.at(x).value * problem.cost_scale >= objective.origin.cost:
-        return None
-    can_factor = sample.hessian_price < math.inf and problem.l1 is None
-    return x, inverse_root(sample.hessian(x).matrix(), ridge=1e-3) if can_factor else None
+    problem.usage.passes += sample.usage.passes * sample.objective.design.rows / objective.design.rows
+    return x if problem.at(x).value * problem.cost_scale < objective.origin.cost else None

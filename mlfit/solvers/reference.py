@@ -36,15 +36,16 @@ class Reference:
 
     def optimum(self, near: Floats | None = None) -> Optimum:
         if self.known is None and near is not None:
-            found = self._search(self.problem.locate(near), None)
+            found = self._search(self.problem.locate(near))
             self.known = found if found.status != Status.STALLED else None
         if self.known is None:
-            self.known = self._search(*head_start(self.problem) or (np.zeros(self.problem.size), None))
+            start = head_start(self.problem)
+            self.known = self._search(np.zeros(self.problem.size) if start is None else start)
         return self.known
 
-    def _search(self, x: Floats, factor: Floats | None) -> Optimum:
+    def _search(self, x: Floats) -> Optimum:
         problem, cost = self.problem, math.inf
-        for iterate in newton_iterates(problem, x, self.tol, choose_stepper(problem, factor=factor)):
+        for iterate in newton_iterates(problem, x, self.tol, choose_stepper(problem)):
             x, cost = iterate.point.x, iterate.point.value * problem.cost_scale
             if cost < problem.objective.separated_below:
                 return Optimum(Status.SEPARATED, x, cost)

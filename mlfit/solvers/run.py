@@ -92,7 +92,16 @@ def run_method(
         *(name, status, monitor.iterations, usage.evaluations, usage.gradient_evaluations),
     )
     return Solution(
-        name, method.is_newton, status, theta, reported, cost, monitor.iterations, usage, monitor.seconds, monitor.trace
+        name,
+        method.is_newton,
+        status,
+        theta,
+        reported,
+        cost,
+        monitor.iterations,
+        usage,
+        monitor.clock.seconds,
+        monitor.trace,
     )
 
 

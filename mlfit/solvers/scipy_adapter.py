@@ -59,7 +59,7 @@ def solve(job: Job) -> None:
 
 
 def solve_custom(job: Job) -> None:
-    with job.monitor.paused():
+    with job.monitor.clock.paused():
         method = load_function("--method", job.method.name)
     functions = _Functions(job.problem)
     arguments = {"fun": functions.value, "jac": functions.gradient, "hessp": functions.hessian_times}

@@ -4,22 +4,21 @@ import numpy as np
 
 from mlfit.arrays import Floats
 from mlfit.solvers.newton import choose_stepper, head_start, newton_iterates
-from mlfit.solvers.newton_step import Stepper
+from mlfit.solvers.newton_step import SmoothStepper, Stepper
 from mlfit.solvers.run import Job
 
 
 def solve_textbook(job: Job) -> None:
     """From zero, with a new Hessian at every step, and whole steps wherever they lower the cost."""
-    _follow(job, np.zeros(job.problem.size), choose_stepper(job.problem, always_factor=True), bold=False)
+    _follow(job, np.zeros(job.problem.size), SmoothStepper(job.problem, always_factor=True), bold=False)
 
 
 def solve_fastest(job: Job) -> None:
     problem = job.problem
-    start = head_start(problem) if job.start is None else (problem.locate(job.start), None)
-    x, factor = start or (np.zeros(problem.size), None)
-    if start:
+    x = head_start(problem) if job.start is None else problem.locate(job.start)
+    if x is not None:
         job.monitor.step(x, problem.at(x).value, certifies_itself=True)
-    _follow(job, x, choose_stepper(problem, factor=factor), bold=True)
+    _follow(job, np.zeros(problem.size) if x is None else x, choose_stepper(problem), bold=True)
 
 
 def _follow(job: Job, x: Floats, stepper: Stepper, bold: bool) -> None:

@@ -15,6 +15,7 @@ from mlfit.blocks.local import LocalSource
 from mlfit.blocks.source import Source
 from mlfit.blocks.threads import Threads
 from mlfit.errors import DataError, UsageError, missing_extra
+from mlfit.readers import arrow
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.formats import open_reader
 from mlfit.readers.reader import Precedent, Reader, Request
@@ -102,6 +103,7 @@ def start_engine(settings: ScaleSettings) -> Iterator[Engine]:
         stack.enter_context(np.errstate(all="ignore"))
         threads = Threads(budget.threads)
         stack.callback(threads.close)
+        arrow.set_threads(budget.threads)
         cluster = None
         if settings.cluster:
             if not find_spec("distributed"):

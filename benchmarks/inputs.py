@@ -1,0 +1,126 @@
+"""Generates a benchmark input: python inputs.py NAME PATH"""
+
+import gzip
+import shutil
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.special import expit
+
+random = np.random.default_rng(2027)
+
+
+def outcome(z: np.ndarray, task: str) -> np.ndarray:
+    if task == "linear":
+        return 100 + 10 * (z + random.standard_normal(len(z)))
+    if z.ndim == 2:
+        return (z + random.gumbel(size=z.shape)).argmax(axis=1)
+    return (random.random(len(z)) < expit(z)).astype(int)
+
+
+def dense(rows: int, columns: int, task: str, classes: int = 2) -> pl.DataFrame:
+    """Columns that share five factors, in units from 0.01 to 1000, and away from zero."""
+    x = random.standard_normal((rows, columns))
+    x += random.standard_normal((rows, 5)) @ random.standard_normal((5, columns)) / 2
+    theta = random.standard_normal((columns, classes) if classes > 2 else columns) * 1.5 / np.sqrt(columns)
+    y = outcome(x @ theta, task)
+    x += random.uniform(-5, 5, columns)
+    x *= 10 ** random.uniform(-2, 3, columns)
+    return pl.DataFrame(x.round(5), schema=[f"x{index}" for index in range(columns)]).with_columns(y=pl.Series(y))
+
+
+def mixed(rows: int, level_counts: tuple[int, ...]) -> pl.DataFrame:
+    table = dense(rows, 10, "linear")
+    z = (table["y"].to_numpy() - 100) / 20
+    for index, count in enumerate(level_counts):
+        codes = (count * random.random(rows) ** 2).astype(int)
+        z = z + random.standard_normal(count)[codes] / 2
+        table = table.with_columns(pl.Series(f"c{index}", [f"level_{code}" for code in range(count)]).gather(codes))
+    return table.drop("y").with_columns(y=pl.Series(outcome(z, "logistic")))
+
+
+def one_hot(rows: int) -> sparse.csr_array:
+    """The shape of a9a: 14 correlated, unevenly filled groups that make 123 indicators."""
+    sizes = np.array([5, 8, 5, 16, 5, 7, 14, 6, 5, 2, 2, 2, 5, 41])
+    latent = expit(random.standard_normal((rows, 1)) + 1.5 * random.standard_normal((rows, len(sizes))))
+    indices = (latent**2 * sizes).astype(int) + np.cumsum(sizes) - sizes
+    return sparse.csr_array((np.ones(indices.size), indices.ravel(), np.arange(rows + 1) * len(sizes)))
+
+
+def text(rows: int, words: int, length: int) -> sparse.csr_array:
+    """Documents on 50 topics, with Zipf's word frequencies, as tf-idf rows of unit length."""
+    lengths = 1 + random.gamma(3, length / 3, rows).astype(int)
+    ranks = (words ** random.random(lengths.sum())).astype(int) - 1
+    topics = np.repeat(random.integers(50, size=rows), lengths)
+    ranks = np.where(random.random(len(ranks)) < 0.3, (ranks + topics * (words // 50)) % words, ranks)
+    x = sparse.csr_array((np.ones(len(ranks)), ranks, np.concatenate([[0], lengths.cumsum()])), (rows, words))
+    x.sum_duplicates()
+    x.data *= np.log(rows / np.bincount(x.indices)[x.indices]) + 1
+    x.data /= np.repeat(np.sqrt(x.power(2).sum(axis=1)), np.diff(x.indptr))
+    x.data = x.data.round(6)
+    return x
+
+
+def write_libsvm(make: Callable[[], sparse.csr_array], path: Path) -> None:
+    x = make()
+    z = x @ random.standard_normal(x.shape[1])
+    labels = 2 * outcome(2.5 * (z - z.mean()) / z.std() - 0.5, "logistic") - 1
+    values = x.data.astype(int) if (x.data == 1).all() else x.data
+    pairs = pl.DataFrame({"row": np.repeat(np.arange(x.shape[0]), np.diff(x.indptr)), "i": x.indices + 1, "v": values})
+    lines = pairs.group_by("row", maintain_order=True).agg(pl.format("{}:{}", "i", "v").str.join(" "))
+    lines.with_columns(row=pl.Series(labels)).write_csv(path, include_header=False, separator=" ", quote_style="never")
+
+
+def write_table(make: Callable[[], pl.DataFrame], path: Path) -> None:
+    table = make()
+    if path.suffix == ".parquet":
+        table.write_parquet(path)
+    elif path.suffix == ".gz":
+        with gzip.open(path, "wb", compresslevel=4) as file:
+            table.write_csv(file)
+    elif path.suffix == ".shards":
+        path.mkdir()
+        for index, shard in enumerate(table.iter_slices(len(table) // 1000)):
+            shard.write_csv(path / f"{index:04}.csv")
+    else:
+        table.write_csv(path)
+
+
+def write_copies(make: Callable[[], pl.DataFrame], copies: int, path: Path) -> None:
+    table = make()
+    with path.open("wb") as file:
+        for copy in range(copies):
+            table.write_csv(file, include_header=copy == 0)
+
+
+LOGISTIC = partial(dense, 1_000_000, 50, "logistic")
+INPUTS: dict[str, Callable[[Path], None]] = {
+    "logistic.csv": partial(write_table, LOGISTIC),
+    "logistic.csv.gz": partial(write_table, LOGISTIC),
+    "logistic.parquet": partial(write_table, LOGISTIC),
+    "logistic.shards": partial(write_table, LOGISTIC),
+    "logistic-x10.csv": partial(write_copies, LOGISTIC, 10),
+    "linear.csv": partial(write_table, partial(dense, 1_000_000, 50, "linear")),
+    "classes.csv": partial(write_table, partial(dense, 300_000, 50, "logistic", classes=8)),
+    "thin.csv": partial(write_table, partial(dense, 10_000_000, 3, "logistic")),
+    "wide.csv": partial(write_table, partial(dense, 20_000, 2_000, "logistic")),
+    "small.csv": partial(write_table, partial(dense, 100, 3, "linear")),
+    "mixed.csv": partial(write_table, partial(mixed, 1_000_000, (2, 5, 12, 50, 200))),
+    "levels.csv": partial(write_table, partial(mixed, 1_000_000, (5, 10_000))),
+    "onehot.svm": partial(write_libsvm, partial(one_hot, 1_000_000)),
+    "text.svm": partial(write_libsvm, partial(text, 300_000, 100_000, 68)),
+    "million.svm": partial(write_libsvm, partial(text, 300_000, 1_500_000, 64)),
+    "long.svm": partial(write_libsvm, partial(text, 2_000, 200_000, 20_000)),
+}
+
+if __name__ == "__main__":
+    target = Path(sys.argv[2])
+    draft = target.with_name(f"draft-{target.name}")
+    shutil.rmtree(draft, ignore_errors=True)
+    INPUTS[sys.argv[1]](draft)
+    draft.rename(target)

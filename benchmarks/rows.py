@@ -1,0 +1,81 @@
+"""The rows of the benchmark."""
+
+from typing import NamedTuple
+
+
+class Fit(NamedTuple):
+    """mlfit against each peer at its loosest setting that comes within `gap` of the optimum."""
+
+    name: str
+    file: str
+    peers: tuple[str, ...]
+    target: float | None = 3
+    task: str = "logistic"
+    l1: float = 0
+    l2: float = 1
+    options: str = ""
+    gap: float | None = 1e-6  # None for a search, where each tool runs at its own default
+
+
+class Pair(NamedTuple):
+    """Two commands, and the most that the first may take as a multiple of the second. {NAME} is an input."""
+
+    name: str
+    first: str
+    second: str
+    at_most: float
+
+
+DENSE = ("glum", "sklearn-newton-cholesky")
+SPARSE = ("liblinear", "sklearn-newton-cg")
+SEARCH = "--cv 5 --l2 1e5,1e4,1e3,100,10,1,0.1,0.01"
+
+FITS = [
+    Fit("csv-logistic", "logistic.csv", DENSE),
+    Fit("csv-linear", "linear.csv", ("glum", "sklearn-cholesky"), task="linear"),
+    Fit("one-hot", "onehot.svm", ("liblinear", "glum", "sklearn-newton-cholesky")),
+    Fit("text", "text.svm", SPARSE),
+    Fit("a9a", "a9a", ("sklearn-newton-cholesky", "sklearn-lbfgs"), target=4),
+    Fit("a9a-liblinear", "a9a", ("liblinear",), target=None),
+    Fit("mixed", "mixed.csv", ("glum",)),
+    Fit("parquet", "logistic.parquet", DENSE),
+    Fit("gzip", "logistic.csv.gz", DENSE),
+    Fit("l1-dense", "logistic.csv", ("glum", "skglm"), l1=100, l2=0),
+    Fit("l1-text", "text.svm", ("liblinear", "skglm"), l1=1, l2=0),
+    Fit("softmax-dense", "classes.csv", ("sklearn-newton-cholesky",)),
+    Fit("softmax-news20", "news20.bz2", ("sklearn-lbfgs",)),
+    Fit("cv-logistic", "logistic.csv", ("sklearn-cv",), options=SEARCH, gap=None),
+    Fit("cv-linear", "linear.csv", ("sklearn-cv",), task="linear", options=SEARCH, gap=None),
+    Fit("cv-text", "text.svm", ("liblinear-cv",), options="--cv 5 --l2 auto", gap=None),
+    *(Fit(name, "logistic.csv", (f"script-{name}",), 2, options=f"--method {name}") for name in ("gd", "BFGS", "CG")),
+    Fit("L-BFGS-B", "logistic.csv", ("script-L-BFGS-B",), 2, options="--method L-BFGS-B"),
+    Fit("sgd", "logistic.csv", ("sklearn-sgd",), 2, options="--method sgd", gap=1e-3),
+    Fit("cluster", "logistic.csv", ("dask-ml",), l2=0, options="--cluster local"),
+    Fit("thin", "thin.csv", DENSE),
+    Fit("wide", "wide.csv", DENSE),
+    Fit("million-features", "million.svm", ("liblinear",)),
+    Fit("long-lines", "long.svm", ("liblinear",)),
+    Fit("10000-levels", "levels.csv", ("glum", "sklearn-newton-cg")),
+    Fit("1000-shards", "logistic.shards", DENSE),
+]
+
+IMPORTS = "python -c 'import numpy, click, rich.table'"
+TENFOLD = "mlfit fit-logistic {logistic-x10.csv} --l2 10"
+PAIRS = [
+    Pair(
+        "predict",
+        "mlfit predict {mixed.csv.model} {mixed.csv} --ignore-target",
+        "python peers.py sklearn-predict {mixed.csv} logistic 0 0 0 work/theta.npy",
+        at_most=1 / 3,
+    ),
+    Pair("100-rows", "mlfit fit-linear {small.csv}", IMPORTS, at_most=3),
+    Pair("help", "mlfit --help", IMPORTS, at_most=0.7),
+    Pair("tenfold-rows", TENFOLD, "mlfit fit-logistic {logistic.csv} --l2 1", at_most=11),
+    Pair("tenth-of-the-memory", f"{TENFOLD} --memory 400MB", TENFOLD, at_most=1.5),
+    Pair(
+        "autograd",
+        "mlfit fit-logistic {a9a} --l2 1 --method gd --learning-rate 0.1 --max-iter 2000 --gradient auto",
+        "mlfit fit-logistic {a9a} --l2 1 --method gd --learning-rate 0.1 --max-iter 2000",
+        at_most=2,
+    ),
+]
