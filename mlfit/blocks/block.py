@@ -31,6 +31,8 @@ class Block:
         return self.features.nbytes + columns * self.target.nbytes
 
     def scores(self, theta: Floats) -> Floats:
+        if not theta[0].any() and not theta.any():
+            return np.zeros((self.rows, *theta.shape[1:]))
         scores = self.features.times(theta[1:])
         scores += theta[0]
         return scores

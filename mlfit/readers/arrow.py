@@ -46,10 +46,11 @@ def to_mask(array: pa.Array) -> Mask:
     return to_numpy(array.cast(pa.uint8())).view(bool)
 
 
-def to_floats(array: pa.Array) -> Floats:
-    """NaN where the array has a null."""
-    values = to_numpy(array.cast(pa.float64(), safe=False) if array.type != pa.float64() else array)
-    return np.where(to_mask(array.is_null()), np.nan, values) if array.null_count else values
+def to_matrix(floats: pa.RecordBatch) -> Floats:
+    """A row for each column, with NaN for null."""
+    if not floats.num_columns or not floats.num_rows:
+        return np.empty(0)
+    return np.asarray(floats.to_tensor(null_to_nan=True, row_major=False)).T
 
 
 def matches(strings: pa.Array, pattern: str) -> Mask:

@@ -83,7 +83,7 @@ def to_numbers(tidy_strings: pa.Array, style: Style) -> Floats:
     numbers = np.full(len(tidy_strings), np.nan)
     where = np.flatnonzero(arrow.matches(tidy_strings, style.pattern))
     digits = pc.replace_substring_regex(arrow.take(tidy_strings, where), rf"[^0-9eE+\-{style.decimal}]", "")
-    numbers[where] = arrow.to_floats(pc.replace_substring(digits, style.decimal, "."))
+    numbers[where] = arrow.to_numpy(pc.replace_substring(digits, style.decimal, ".").cast(pa.float64()))
     return numbers
 
 

@@ -15,6 +15,8 @@ from mlfit.errors import place
 from mlfit.readers import arrow
 from mlfit.readers.cells import Cells, Kind, Style, any_of, classify, tidied
 
+_FLOAT = pa.float64()
+
 
 class Text(NamedTuple):
     """A column as it was written: each distinct spelling once, and a code for each row."""
@@ -111,24 +113,23 @@ class Chunk:
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
 
-def assemble(file: str, lines: Ints, style: Style, columns: Mapping[str, pa.Array], keep_text: frozenset[str]) -> Chunk:
-    """A chunk of Arrow columns. Text that is all numbers and gaps becomes numbers, unless it is to be kept."""
-    numbers: dict[str, Floats] = {}
+def assemble(file: str, lines: Ints, style: Style, columns: pa.RecordBatch, keep_text: frozenset[str]) -> Chunk:
+    """Columns are float64 or text. Text that is all numbers and gaps becomes numbers, unless it is to be kept."""
+    numeric: dict[str, int] = {}
     texts: dict[str, Text] = {}
-    for name, column in columns.items():
-        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-            numbers[name] = arrow.to_floats(column)
-            continue
-        text = Text.of(column)
-        cells = None if name in keep_text else text.read(style)
-        if cells is not None and cells.kinds.max(initial=0) == Kind.NUMBER:
-            numbers[name] = cells.numbers
-        else:
-            texts[name] = text
-    matrix = np.array(list(numbers.values())).reshape(len(numbers), len(lines))
+    for position, (name, kind) in enumerate(zip(columns.schema.names, columns.schema.types, strict=True)):
+        if kind != _FLOAT:
+            text = Text.of(columns.column(position))
+            cells = None if name in keep_text else text.read(style)
+            if cells is None or cells.kinds.max(initial=0) != Kind.NUMBER:
+                texts[name] = text
+                continue
+            columns = columns.set_column(position, name, arrow.to_arrow(cells.numbers))
+        numeric[name] = len(numeric)
+    numbers = arrow.to_matrix(columns.select(list(numeric)) if texts else columns).reshape(len(numeric), len(lines))
     if style.na:
-        matrix[style.declared_gaps(matrix)] = np.nan
-    return Chunk(file, lines, style, {name: index for index, name in enumerate(numbers)}, matrix, texts)
+        numbers = np.where(style.declared_gaps(numbers), np.nan, numbers)
+    return Chunk(file, lines, style, numeric, numbers, texts)
 
 
 def has_infinity(chunk: Chunk) -> bool:

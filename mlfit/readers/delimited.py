@@ -105,11 +105,12 @@ class _Parser:
             )
             if data and table.num_rows != len(lines):
                 return None
-            arrays = [column.chunk(0)[: len(lines)] for column in table.columns]
-            columns = dict(zip(self._request.columns.values(), arrays, strict=False))
+            batch = table.combine_chunks().to_batches()[0].slice(0, len(lines))
+            names = list(self._request.columns.values())
+            columns = batch.select(range(len(names))).rename_columns(names)
             chunk = assemble(self._file, lines, self._layout.style, columns, self._request.keep_text)
             if self._layout.ends_with_delimiter:
-                for row in np.flatnonzero(~Text.of(arrays[-1]).is_any_of([""]))[:1]:
+                for row in np.flatnonzero(~Text.of(batch.columns[-1]).is_any_of([""]))[:1]:
                     raise DataError(f"{chunk.place(row)}: this row has one cell more than the header.")
             return None if has_infinity(chunk) else chunk
         return None

@@ -75,7 +75,7 @@ def _parse(file: str, style: Style, request: Request, piece: Piece) -> Chunk:
         with suppress(pa.ArrowInvalid):
             numbers = labels.cast(pa.float64())
             labels = labels if np.isinf(arrow.to_numpy(numbers)).any() else numbers
-    columns = dict.fromkeys(request.columns.values(), labels)
+    columns = pa.RecordBatch.from_arrays([labels] * len(request.columns), list(request.columns.values()))
     chunk = assemble(file, np.concatenate(lines), style, columns, request.keep_text)
     return replace(chunk, pairs=Pairs(Entries.stack(entries), list(words)), blank_rows=piece.lines - chunk.rows)
 

@@ -62,16 +62,12 @@ class ParquetReader(Reader):
                 progress.announce(f"Reading {self.file}", line / metadata.num_rows)
 
     def _convert(self, request: Request, batch: pa.RecordBatch, first_line: int) -> Chunk:
-        columns = {}
+        arrays = []
         for position, name in request.columns.items():
             column = batch.column(self._schema.names[position])
-            if _is_number(column.type) and name not in request.keep_text:
-                # Through text, a decimal becomes the float that the same digits in a CSV file would.
-                columns[name] = (
-                    column.cast(pa.string()).cast(pa.float64()) if pa.types.is_decimal(column.type) else column
-                )
-            else:
-                columns[name] = self._as_text(column, name)
+            is_number = _is_number(column.type) and name not in request.keep_text
+            arrays.append(_as_floats(column) if is_number else self._as_text(column, name))
+        columns = pa.RecordBatch.from_arrays(arrays, list(request.columns.values()))
         lines = np.arange(first_line, first_line + batch.num_rows)
         chunk = assemble(self.file, lines, self.style, columns, request.keep_text)
         if has_infinity(chunk):
@@ -87,6 +83,12 @@ class ParquetReader(Reader):
                 f"{place(self.file, column=name)}: values of type {column.type} are neither numbers nor text. "
                 "Leave the column out with --drop."
             ) from error
+
+
+def _as_floats(column: pa.Array) -> pa.Array:
+    if pa.types.is_decimal(column.type):  # through text, it becomes the float that its digits would in a CSV file
+        column = column.cast(pa.string())
+    return column if pa.types.is_float64(column.type) else column.cast(pa.float64(), safe=False)
 
 
 def _is_number(kind: pa.DataType) -> bool:
