@@ -16,6 +16,13 @@ def along_rows(values: NDArray[Any], like: Floats) -> NDArray[Any]:
     return values if like.ndim == 1 else values[:, None]
 
 
+def as_rows(indices: list[int]) -> Rows:
+    """A slice if they are consecutive, which selects without a copy."""
+    first = indices[0] if indices else 0
+    run = range(first, first + len(indices))
+    return slice(run.start, run.stop) if indices == list(run) else np.array(indices)
+
+
 def same(left: Floats, right: Floats) -> bool:
     """Long vectors that differ nearly always do so at the start."""
     return left is right or (np.array_equal(left[:8], right[:8]) and np.array_equal(left, right))

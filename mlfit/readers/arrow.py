@@ -46,11 +46,12 @@ def to_mask(array: pa.Array) -> Mask:
     return to_numpy(array.cast(pa.uint8())).view(bool)
 
 
-def to_matrix(floats: pa.RecordBatch) -> Floats:
-    """A row for each column, with NaN for null."""
-    if not floats.num_columns or not floats.num_rows:
-        return np.empty(0)
-    return np.asarray(floats.to_tensor(null_to_nan=True, row_major=False)).T
+def to_matrix(floats: Sequence[pa.Array], length: int) -> Floats:
+    """A row for each array, with NaN for null."""
+    if not floats or not length:
+        return np.empty((len(floats), length))
+    batch = pa.RecordBatch.from_arrays(floats, [""] * len(floats))
+    return np.asarray(batch.to_tensor(null_to_nan=True, row_major=False)).T
 
 
 def matches(strings: pa.Array, pattern: str) -> Mask:

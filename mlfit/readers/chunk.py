@@ -8,14 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from mlfit.arrays import Floats, Ints, Mask, Rows
+from mlfit.arrays import Floats, Ints, Mask, Rows, as_rows
 from mlfit.blocks.entries import Entries
 from mlfit.blocks.matrix import take_columns
 from mlfit.errors import place
 from mlfit.readers import arrow
 from mlfit.readers.cells import Cells, Kind, Style, any_of, classify, tidied
-
-_FLOAT = pa.float64()
 
 
 class Text(NamedTuple):
@@ -25,10 +23,13 @@ class Text(NamedTuple):
     spellings: pa.Array
 
     @staticmethod
+    def coded(codes: Ints, spellings: pa.Array) -> "Text":
+        return Text(codes.astype(np.min_scalar_type(len(spellings))), spellings)
+
+    @staticmethod
     def of(strings: pa.Array) -> "Text":
-        coded = strings if pa.types.is_dictionary(strings.type) else strings.dictionary_encode()
-        codes = arrow.to_numpy(coded.indices).astype(np.min_scalar_type(len(coded.dictionary)))
-        return Text(codes, coded.dictionary)
+        coded = strings.dictionary_encode()
+        return Text.coded(arrow.to_numpy(coded.indices), coded.dictionary)
 
     def cell(self, row: int) -> str:
         return self.spellings[int(self.codes[row])].as_py()
@@ -74,7 +75,7 @@ class Chunk:
 
     @cached_property
     def incomplete(self) -> list[str]:
-        """The numeric columns that may have a value that is not finite."""
+        """The numeric columns that may have gaps."""
         finite = np.isfinite(self._plain_sums)
         return [] if finite.all() else [name for name, index in self.numeric.items() if not finite[index]]
 
@@ -92,10 +93,7 @@ class Chunk:
 
     def columns(self, names: Sequence[str]) -> Floats:
         """Without a copy, when they are neighbours."""
-        indices = [self.numeric[name] for name in names]
-        if indices and indices == list(range(indices[0], indices[0] + len(indices))):
-            return self.numbers[indices[0] : indices[0] + len(indices)]
-        return self.numbers[indices]
+        return self.numbers[as_rows([self.numeric[name] for name in names])]
 
     def place(self, row: int, column: str | None = None) -> str:
         return place(self.file, int(self.lines[row]), column)
@@ -113,24 +111,21 @@ class Chunk:
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
 
-def assemble(file: str, lines: Ints, style: Style, columns: pa.RecordBatch, keep_text: frozenset[str]) -> Chunk:
-    """Columns are float64 or text. Text that is all numbers and gaps becomes numbers, unless it is to be kept."""
-    numeric: dict[str, int] = {}
-    texts: dict[str, Text] = {}
-    for position, (name, kind) in enumerate(zip(columns.schema.names, columns.schema.types, strict=True)):
-        if kind != _FLOAT:
-            text = Text.of(columns.column(position))
-            cells = None if name in keep_text else text.read(style)
-            if cells is None or cells.kinds.max(initial=0) != Kind.NUMBER:
-                texts[name] = text
-                continue
-            columns = columns.set_column(position, name, arrow.to_arrow(cells.numbers))
-        numeric[name] = len(numeric)
-    numbers = arrow.to_matrix(columns.select(list(numeric)) if texts else columns).reshape(len(numeric), len(lines))
+def assemble(
+    file: str,
+    lines: Ints,
+    style: Style,
+    numeric: Sequence[str],
+    numbers: Floats,
+    texts: Mapping[str, Text],
+    keep_text: frozenset[str],
+) -> Chunk:
+    """Text that is all numbers and gaps joins the numbers, unless it is to be kept."""
+    read = {name: text.read(style) for name, text in texts.items() if name not in keep_text}
+    joining = {name: cells.numbers for name, cells in read.items() if cells.kinds.max(initial=0) == Kind.NUMBER}
+    if joining:
+        numbers = np.vstack([numbers, *joining.values()])
     if style.na:
         numbers = np.where(style.declared_gaps(numbers), np.nan, numbers)
-    return Chunk(file, lines, style, numeric, numbers, texts)
-
-
-def has_infinity(chunk: Chunk) -> bool:
-    return any(np.isinf(chunk.column(name)).any() for name in chunk.incomplete)
+    rows = {name: row for row, name in enumerate([*numeric, *joining])}
+    return Chunk(file, lines, style, rows, numbers, {name: texts[name] for name in texts if name not in joining})

@@ -1,28 +1,31 @@
-"""Delimited text, parsed by Arrow a piece at a time."""
+"""Delimited text. NumPy finds where the cells are, and Arrow reads them in place.
+
+That is a fifth faster than Arrow's own CSV reader, which also cannot say on which line a row began.
+"""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
-from mlfit.arrays import Ints
-from mlfit.errors import DataError, counted
+from mlfit.arrays import Floats, as_rows
+from mlfit.errors import DataError, counted, place
 from mlfit.notes import Note
-from mlfit.readers import records
-from mlfit.readers.cells import GAP_WORDS
-from mlfit.readers.chunk import Chunk, Text, assemble, has_infinity
+from mlfit.readers.cells import Kind, Style
+from mlfit.readers.chunk import Chunk, assemble
+from mlfit.readers.grid import Grid, skip
 from mlfit.readers.layout import ALIGNED, Layout, infer_layout
+from mlfit.readers.padding import BLANKS, squeeze_blanks, unpad_quotes
 from mlfit.readers.pieces import Piece, TextReader
+from mlfit.readers.quotes import is_any_of
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import Stream
+from mlfit.readers.tokens import Tokens
 from mlfit.settings import FileSettings
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
-_BYTES_PER_COLUMN = 1 << 14  # Arrow's fixed cost for each column of each piece needs rows to spread over
+_BYTES_PER_COLUMN = 1 << 13  # so that even a very wide piece has rows enough to be worth a Gram matrix
 
 
 class DelimitedReader(TextReader):
@@ -34,7 +37,7 @@ class DelimitedReader(TextReader):
             layout = sibling._layout
         else:
             layout = infer_layout(stream, settings, precedent)
-        super().__init__(stream, records.BLANKS if layout.delimiter == ALIGNED else layout.delimiter.encode())
+        super().__init__(stream, BLANKS if layout.delimiter == ALIGNED else layout.delimiter.encode())
         self._layout: Layout = layout
         self._preamble: bytes = stream.skip_lines(layout.preamble_lines)
         self.columns, self.has_header, self.row_names = layout.columns, layout.has_header, layout.row_names
@@ -56,71 +59,63 @@ class _Parser:
     def __init__(self, file: str, layout: Layout, request: Request) -> None:
         self._file, self._layout, self._request = file, layout, request
         self._width = len(layout.columns) + layout.ends_with_delimiter
-        self._fields = [str(position) for position in range(self._width)]
-        numeric = {
-            position
-            for position, name in request.columns.items()
+        self._numeric = {
+            position: name
+            for position, name in sorted(request.columns.items())
             if layout.columns[position] in layout.numeric and name not in request.keep_text
         }
-        self._as_numbers, self._as_text = self._conversion(numeric), self._conversion(set())
-
-    def _conversion(self, numeric: set[int]) -> pyarrow.csv.ConvertOptions:
-        wanted = [*self._request.columns, *range(len(self._layout.columns), self._width)] or [0]
-        gaps = {form for word in GAP_WORDS for form in (word, word.lower(), word.upper())}
-        return pyarrow.csv.ConvertOptions(
-            column_types={str(position): pa.float64() if position in numeric else _TEXT for position in wanted},
-            include_columns=[str(position) for position in wanted],
-            null_values=[pad + gap for pad in ("", " ") for gap in ("", *gaps, *self._layout.style.na)],
-            decimal_point=self._layout.style.decimal,
-        )
 
     def parse(self, piece: Piece) -> Chunk:
-        delimiter = self._layout.delimiter.encode()
-        data: Any = memoryview(piece.data)[: piece.length]
-        if self._layout.delimiter == ALIGNED:
-            data = records.squeeze_blanks(piece.text())
-        elif self._layout.padded_quotes:
-            data = records.unpad_quotes(piece.text(), delimiter)
+        layout, delimiter = self._layout, self._layout.delimiter.encode()
+        if layout.delimiter == ALIGNED:
+            piece = piece.rewritten(squeeze_blanks)
+        elif layout.padded_quotes:
+            piece = piece.rewritten(partial(unpad_quotes, delimiter=delimiter))
+        grid = Grid(piece, self._file, delimiter, self._width)
+        numbers = _read_numbers(grid, list(self._numeric), layout.style)
+        numeric, lines = {} if numbers is None else self._numeric, grid.lines
+        texts = {name: grid.column(at) for at, name in self._request.columns.items() if at not in numeric}
+        if layout.ends_with_delimiter:
+            for row in np.flatnonzero(~grid.column(self._width - 1).is_any_of([""]))[:1]:
+                raise DataError(f"{place(self._file, lines[row])}: this row has one cell more than the header.")
+        matrix = np.empty((0, len(lines))) if numbers is None else numbers
+        chunk = assemble(self._file, lines, layout.style, [*numeric.values()], matrix, texts, self._request.keep_text)
+        return replace(chunk, blank_rows=grid.blank_rows)
 
-        lines: Ints = np.arange(piece.first_line, piece.first_line + piece.lines)
-        chunk = self._convert(data, lines, self._as_numbers)
-        if chunk is not None and not _may_have_blank_rows(chunk):
-            return chunk
-        data, lines, blank = records.check_records(bytes(data), self._file, piece.first_line, delimiter, self._width)
-        chunk = self._convert(data, lines, self._as_numbers) or self._convert(data, lines, self._as_text)
-        if chunk is None:
-            raise DataError(f"{self._file}: cannot make rows of the text after line {piece.first_line}.")
-        return replace(chunk, blank_rows=blank)
 
-    def _convert(self, data: Any, lines: Ints, conversion: pyarrow.csv.ConvertOptions) -> Chunk | None:
-        """None unless the data is one good row for each of `lines`."""
-        with suppress(pa.ArrowInvalid):
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(data or b"\n")),
-                pyarrow.csv.ReadOptions(column_names=self._fields, use_threads=False, block_size=len(data) + 2),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self._layout.delimiter, newlines_in_values=True, ignore_empty_lines=False
-                ),
-                conversion,
-            )
-            if data and table.num_rows != len(lines):
-                return None
-            batch = table.combine_chunks().to_batches()[0].slice(0, len(lines))
-            names = list(self._request.columns.values())
-            columns = batch.select(range(len(names))).rename_columns(names)
-            chunk = assemble(self._file, lines, self._layout.style, columns, self._request.keep_text)
-            if self._layout.ends_with_delimiter:
-                for row in np.flatnonzero(~Text.of(batch.columns[-1]).is_any_of([""]))[:1]:
-                    raise DataError(f"{chunk.place(row)}: this row has one cell more than the header.")
-            return None if has_infinity(chunk) else chunk
+def _read_numbers(grid: Grid, positions: list[int], style: Style) -> Floats | None:
+    """These columns, or None if a cell in one needs more thought than a gap or a plain number does."""
+    if not positions:
         return None
+    numbers, columns = np.empty((len(positions), len(grid.lines))), as_rows(positions)
+    raw = grid.raw
+    if style.decimal == ",":
+        raw = raw ^ (is_any_of(raw, b",.") * np.uint8(ord(",") ^ ord(".")))  # swaps the two
+    odd_cells = []
+    for band in grid.bands():
+        starts, ends = band.starts[:, columns].ravel(), band.ends[:, columns].ravel()
+        if grid.has_spaces:
+            starts = skip(raw, starts, ends, b" ")
+            ends = skip(raw, ends, starts, b" ", backwards=True)
+        values = None if odd_cells else _cast(Tokens(raw, starts, ends))
+        if values is None:
+            is_plain = raw.take(ends - 1) - np.uint8(ord("0")) < 10  # ends in a digit, as no word for a gap does
+            odd = np.flatnonzero(~is_plain)
+            odd_cells.append([band.rows.start * len(positions) + odd, starts[odd], ends[odd]])
+            if (values := _cast(Tokens(raw, starts, ends, is_plain))) is None:
+                return None
+        numbers[:, band.rows] = values.reshape(-1, len(positions)).T
+    if odd_cells:
+        where, starts, ends = np.concatenate(odd_cells, axis=1)
+        cells = grid.text(starts, ends).read(style)
+        if cells.kinds.max() > Kind.NUMBER:
+            return None
+        numbers.T[np.divmod(where, len(positions))] = cells.numbers
+    return None if np.isinf(numbers).any() else numbers
 
 
-def _may_have_blank_rows(chunk: Chunk) -> bool:
-    if len(chunk.incomplete) < len(chunk.numeric):
-        return False
-    blank = np.isnan(chunk.numbers).all(axis=0)
-    for text in chunk.texts.values():
-        if blank.any():
-            blank &= text.is_any_of([""])
-    return bool(blank.any())
+def _cast(tokens: Tokens) -> Floats | None:
+    try:
+        return tokens.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None

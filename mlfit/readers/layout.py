@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     columns: list[str]
     ends_with_delimiter: bool  # the rows do, and the header does not
     row_names: str | None
-    numeric: set[str]
+    numeric: set[str]  # and written plainly
     wordy: set[str]
     empty: set[str]
 
@@ -98,6 +98,8 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
     where = place(stream.file, stream.line + first.lines_before)
     header = _fit_header(top, rest, width, where) if has_header else [""] * width
     columns = column_names(header, where)
+    is_formatted = (kinds == Kind.NUMBER) & ~arrow.matches(cells, _PLAIN_NUMBER.pattern).reshape(-1, width)
+    formatted = {name for name, found in zip(columns, is_formatted.any(axis=0), strict=False) if found}
     highest = dict(zip(columns, body.max(axis=0, initial=Kind.EMPTY), strict=False))
     return Layout(
         delimiter=split.delimiter,
@@ -109,7 +111,7 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
         columns=columns,
         ends_with_delimiter=len(columns) < width,
         row_names=columns[0] if has_header and width > 1 and clean(header[0]) in ("", "Unnamed: 0") else None,
-        numeric={name for name, kind in highest.items() if kind == Kind.NUMBER},
+        numeric={name for name, kind in highest.items() if kind == Kind.NUMBER} - formatted,
         wordy={name for name, kind in highest.items() if kind >= Kind.DATE},
         empty={name for name, kind in highest.items() if kind == Kind.EMPTY},
     )

@@ -19,14 +19,14 @@ from mlfit.readers.chunk import Chunk, Pairs, Text, assemble
 from mlfit.readers.pieces import Piece, TextReader
 from mlfit.readers.quotes import NEWLINE
 from mlfit.readers.reader import LABEL, Precedent, Reader, Request
-from mlfit.readers.stream import Stream, not_text
+from mlfit.readers.stream import Stream
+from mlfit.readers.tokens import BAND_BYTES, Tokens
 from mlfit.settings import FileSettings
 
 _COLON, _SPACE, _ONE = b": 1"
 _COMMENT = re.compile(rb"#(?<![^\s\d]#)[^\n]*")  # not the # of c#:1
 _QUERY_ID = re.compile(rb"qid:(?<=\sqid:)\S*")
 _ROW = re.compile(r"\s*([^\s:;|,]+\s+)?([^\s:,;|]+:[^\s:,;|]+(\s+|$))+")
-_SLICE_BYTES = 1 << 18  # finding tokens takes many passes over the text, which should stay in the cache
 
 
 def looks_like_libsvm(lines: Sequence[str]) -> bool:
@@ -51,7 +51,7 @@ class LibsvmReader(TextReader):
 
     def _piece_bytes(self, request: Request) -> int:
         return (
-            min(request.piece_bytes, max((self._stream.size or 0) // 4 + 4096, _SLICE_BYTES))
+            min(request.piece_bytes, max((self._stream.size or 0) // 4 + 4096, BAND_BYTES))
             if self._stream.can_seek
             else request.piece_bytes
         )
@@ -61,35 +61,40 @@ class LibsvmReader(TextReader):
 
 
 def _parse(file: str, style: Style, request: Request, piece: Piece) -> Chunk:
+    if not piece.data.isascii():
+        piece.check_encoding(file)
     words: dict[str, int] = {}
     entries, lines, all_labels = [], [], []
     first_line = piece.first_line
-    for data in _slices(piece):
-        tokens = _Tokens(data, file, first_line)
-        entries.append(Entries(tokens.row_starts, tokens.keys(words), tokens.values()))
-        lines.append(first_line + tokens.row_lines)
-        all_labels.append(tokens.labels())
-        first_line += tokens.lines
-    labels = pa.concat_arrays(all_labels)
-    if LABEL not in request.keep_text:
+    for data in _bands(piece):
+        band = _Lines(data, file, first_line)
+        entries.append(Entries(band.row_starts, band.keys(words), band.values()))
+        lines.append(first_line + band.row_lines)
+        all_labels.append(band.labels())
+        first_line += band.lines
+    labels, all_lines = pa.concat_arrays(all_labels), np.concatenate(lines)
+    names, numbers = list(request.columns.values()), None
+    if names and not request.keep_text.intersection(names):
         with suppress(pa.ArrowInvalid):
-            numbers = labels.cast(pa.float64())
-            labels = labels if np.isinf(arrow.to_numpy(numbers)).any() else numbers
-    columns = pa.RecordBatch.from_arrays([labels] * len(request.columns), list(request.columns.values()))
-    chunk = assemble(file, np.concatenate(lines), style, columns, request.keep_text)
-    return replace(chunk, pairs=Pairs(Entries.stack(entries), list(words)), blank_rows=piece.lines - chunk.rows)
+            numbers = arrow.to_numpy(labels.cast(pa.float64()))[None]
+    if numbers is None or np.isinf(numbers).any():
+        texts = dict.fromkeys(names, Text.of(labels))
+        chunk = assemble(file, all_lines, style, [], np.empty((0, len(labels))), texts, request.keep_text)
+    else:
+        chunk = assemble(file, all_lines, style, names, numbers, {}, request.keep_text)
+    return replace(chunk, pairs=Pairs(Entries.stack(entries), list(words)), blank_rows=len(piece.newlines) - chunk.rows)
 
 
-def _slices(piece: Piece) -> Iterator[bytes]:
+def _bands(piece: Piece) -> Iterator[bytes]:
     """Runs of whole lines, without their comments and query ids."""
     start = 0
     while start < piece.length:
-        stop = piece.data.index(b"\n", min(start + _SLICE_BYTES, piece.length - 1)) + 1
+        stop = piece.data.index(b"\n", min(start + BAND_BYTES, piece.length - 1)) + 1
         data, start = piece.data[start:stop], stop
         yield _QUERY_ID.sub(b"", _COMMENT.sub(b"", data)) if b"#" in data or b"q" in data else data
 
 
-class _Tokens:
+class _Lines:
     """Every space, colon and line feed is a mark, and token i lies between marks i and i + 1."""
 
     def __init__(self, data: bytes, file: str, first_line: int) -> None:
@@ -102,7 +107,6 @@ class _Tokens:
         after_marks = np.flatnonzero(is_mark)
         marks = raw.take(after_marks - 1)  # -1 is the last byte, a line feed too
         after_marks = after_marks.astype(np.int32)
-        self._check_text(data)
 
         is_colon, is_filled = marks == _COLON, np.diff(after_marks) > 1
         colons = np.flatnonzero(is_colon)
@@ -129,13 +133,6 @@ class _Tokens:
         self.row_starts: Ints = np.append(pairs_before[self.row_lines], len(colons)).astype(np.int32)
         self._label_starts, self._label_ends = label_starts[self.row_lines], label_ends[self.row_lines]
 
-    def _check_text(self, data: bytes) -> None:
-        if not data.isascii():
-            try:
-                data.decode()
-            except UnicodeDecodeError as error:
-                raise not_text(self._file, self._first_line + data.count(b"\n", 0, error.start)) from error
-
     def _fault(self, position: Any, complaint: str) -> DataError:
         line_start = self._data.rfind(b"\n", 0, position) + 1
         before = re.split(rb"\s", self._data[line_start:position])[-1]
@@ -144,47 +141,33 @@ class _Tokens:
         column = position - len(before) - line_start + 1
         return DataError(f"{where}, column {column}: {quoted((before + after).decode(errors='replace'))} {complaint}.")
 
-    def _spaced(self, starts: Ints, ends: Ints) -> pa.Array:
-        """The tokens as strings, without a copy: the text between them is a null string."""
-        bounds = np.empty(2 * len(starts) + 1, np.int32)
-        bounds[:-1:2], bounds[1::2], bounds[-1] = starts, ends, len(self._raw)
-        every_other = b"\x55" * (len(starts) // 4 + 1)
-        buffers = [pa.py_buffer(buffer) for buffer in (every_other, bounds, self._data)]
-        return pa.Array.from_buffers(pa.string(), 2 * len(starts), buffers, null_count=len(starts))
-
-    def _strings(self, starts: Ints, ends: Ints) -> pa.Array:
-        return self._spaced(starts, ends).drop_null()
-
-    def _cast(self, starts: Ints, ends: Ints, kind: pa.DataType) -> Any:
-        return arrow.to_numpy(self._spaced(starts, ends).cast(kind))[::2].copy()
-
     def labels(self) -> pa.Array:
-        return self._strings(self._label_starts, self._label_ends)
+        return Tokens(self._data, self._label_starts, self._label_ends).strings()
 
     def keys(self, words: dict[str, int]) -> Ints:
         """Adds any new words to `words`, which numbers them."""
-        bounds = self._key_starts, self._value_starts - 1
+        tokens = Tokens(self._data, self._key_starts, self._value_starts - 1)
         if b"x" not in self._data and b"X" not in self._data:  # Arrow would read 0x1F as a number
             with suppress(pa.ArrowInvalid):
-                keys = self._cast(*bounds, pa.uint64())
+                keys = tokens.cast(pa.uint64())
                 if (largest := int(keys.max(initial=0))) < 2**63:
                     return keys.astype(np.int32 if largest < 2**31 else np.int64)
-        text = Text.of(self._strings(*bounds))
+        text = tokens.text()
         names = [clean(name) for name in text.spellings.to_pylist()]
         indices = zip(names, map(feature_index, names), strict=True)
         found = [~words.setdefault(name, len(words)) if index is None else index for name, index in indices]
         return np.array(found, np.int64)[text.codes]
 
     def values(self) -> Floats | None:
-        bounds = self._value_starts, self._value_ends
         if (self._value_ends - self._value_starts == 1).all():
             digits = self._raw.take(self._value_starts)
             if (digits == _ONE).all():
                 return None
+        tokens = Tokens(self._data, self._value_starts, self._value_ends)
         try:
-            values = self._cast(*bounds, pa.float64())
+            values = tokens.cast(pa.float64()).copy()
         except pa.ArrowInvalid:
-            values = to_numbers(self._strings(*bounds), Style())
+            values = to_numbers(tokens.strings(), Style())
         if not (is_finite := np.isfinite(values)).all():
             raise self._fault(self._value_starts[is_finite.argmin()], "does not end in a finite number")
         return values

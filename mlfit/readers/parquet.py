@@ -13,7 +13,7 @@ from mlfit import progress
 from mlfit.errors import DataError, place
 from mlfit.readers import arrow
 from mlfit.readers.cells import Style
-from mlfit.readers.chunk import Chunk, assemble, has_infinity
+from mlfit.readers.chunk import Chunk, Text, assemble
 from mlfit.readers.names import column_names
 from mlfit.readers.reader import Parse, Precedent, Reader, Request
 from mlfit.readers.stream import Stream
@@ -62,18 +62,19 @@ class ParquetReader(Reader):
                 progress.announce(f"Reading {self.file}", line / metadata.num_rows)
 
     def _convert(self, request: Request, batch: pa.RecordBatch, first_line: int) -> Chunk:
-        arrays = []
+        numeric, texts = {}, {}
         for position, name in request.columns.items():
             column = batch.column(self._schema.names[position])
-            is_number = _is_number(column.type) and name not in request.keep_text
-            arrays.append(_as_floats(column) if is_number else self._as_text(column, name))
-        columns = pa.RecordBatch.from_arrays(arrays, list(request.columns.values()))
+            if _is_number(column.type) and name not in request.keep_text:
+                numeric[name] = _as_floats(column)
+            else:
+                texts[name] = Text.of(self._as_text(column, name))
+        numbers = arrow.to_matrix(list(numeric.values()), batch.num_rows)
+        if np.isinf(numbers).any():
+            row, index = np.argwhere(np.isinf(numbers.T))[0]
+            raise DataError(f"{place(self.file, first_line + row, list(numeric)[index])}: inf is not a finite number.")
         lines = np.arange(first_line, first_line + batch.num_rows)
-        chunk = assemble(self.file, lines, self.style, columns, request.keep_text)
-        if has_infinity(chunk):
-            index, row = np.argwhere(np.isinf(chunk.numbers))[0]
-            raise DataError(f"{chunk.place(row, list(chunk.numeric)[index])}: inf is not a finite number.")
-        return chunk
+        return assemble(self.file, lines, self.style, list(numeric), numbers, texts, request.keep_text)
 
     def _as_text(self, column: pa.Array, name: str) -> pa.Array:
         try:

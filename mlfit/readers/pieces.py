@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlfit.arrays import Ints
 from mlfit.errors import DataError, place
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.quotes import NEWLINE, quote_edges
 from mlfit.readers.reader import Parse, Reader, Request
-from mlfit.readers.stream import Stream
+from mlfit.readers.stream import Stream, not_text
 
 _LONGEST_QUOTED_CELL = 1 << 23
 _LONGEST_LINE = 1 << 30
@@ -21,10 +22,21 @@ class Piece(NamedTuple):
     data: bytes  # only data[:length] belongs to it, and that ends in a line feed
     length: int
     first_line: int
-    lines: int
+    newlines: Ints
 
-    def text(self) -> bytes:
-        return self.data[: self.length]
+    @staticmethod
+    def of(data: bytes, length: int, first_line: int) -> "Piece":
+        return Piece(data, length, first_line, np.flatnonzero(np.frombuffer(data, np.uint8, length) == NEWLINE))
+
+    def rewritten(self, change: Callable[[bytes], bytes]) -> "Piece":
+        data = change(self.data[: self.length])
+        return Piece.of(data, len(data), self.first_line)
+
+    def check_encoding(self, file: str) -> None:
+        try:
+            str(memoryview(self.data)[: self.length], "utf-8")
+        except UnicodeDecodeError as error:
+            raise not_text(file, self.first_line + self.data.count(b"\n", 0, error.start)) from error
 
 
 class Span(NamedTuple):
@@ -80,9 +92,9 @@ class TextReader(Reader):
             return None
         if length < len(data):
             self._stream.unread(data[length:])
-        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8, length) == NEWLINE))
-        self._stream.line += lines
-        return Piece(data, length, self._stream.line - lines, lines)
+        piece = Piece.of(data, length, self._stream.line)
+        self._stream.line += len(piece.newlines)
+        return piece
 
     def _whole_records(self, data: bytes) -> int:
         """How many bytes of `data` are whole records."""
