@@ -35,18 +35,16 @@ def _show_bar(done: threading.Event) -> None:
     if done.wait(_DELAY_SECONDS):
         return
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
 
-    columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False) as bar:
-        task = bar.tasks[bar.add_task("")]
+    with Live(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False) as live:
         while not done.is_set():
             label, fraction = progress.current()
-            task.description, task.total, task.completed = (
-                printable(label),
-                None if fraction is None else 1,
-                fraction or 0,
-            )
-            bar.refresh()
+            line = Table.grid(padding=(0, 1))
+            bar = ProgressBar(None if fraction is None else 1, fraction or 0, width=20)
+            line.add_row(bar, Text(printable(label), no_wrap=True))
+            live.update(line, refresh=True)
             done.wait(0.125)

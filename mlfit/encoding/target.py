@@ -88,10 +88,9 @@ def learn_target(
         raise DataError(f"{where}: this target is over the limit of {limits.CLASSES} classes. Is --target right?")
     if not exact and len(rows) > _MOST_ARBITRARY_CODES and 2 * len(rows) > sum(rows):
         raise DataError(f"{where}: most rows have a class of their own. Name the column to predict with --target.")
-    for word in {word.casefold() for word in GAP_WORDS} & {name.casefold() for name in classes.names}:
-        message = (
-            f"{name}: {quoted(classes.names[classes.find(word)])} is a class. If it marks a gap, name it with --na."
-        )
+    gap_words = {word.casefold() for word in GAP_WORDS}
+    for label in (label for label in classes.names if label.casefold() in gap_words):
+        message = f"{name}: {quoted(label)} is a class. If it marks a gap, name it with --na."
         notes.append(Note("gap-as-class", message, (name,)))
     return Target(name, schema.target_is_text, _positive_last(classes, positive, schema.target_is_text)), notes
 

@@ -10,7 +10,7 @@ from mlfit.arrays import Floats, Mask
 from mlfit.blocks.block import Block
 from mlfit.errors import listed
 from mlfit.notes import Note
-from mlfit.objective.coordinates import Whitened
+from mlfit.objective.coordinates import Scaled, Whitened
 from mlfit.objective.factor import inverse_root
 from mlfit.objective.problem import Problem
 from mlfit.objective.whitening import Whitening
@@ -44,14 +44,15 @@ def diagnose(reference: Reference, name: Callable[[int], str]) -> Diagnosis:
     if not objective.loss.is_likelihood:
         return Diagnosis(notes)
 
-    root: Floats = np.eye(problem.size)
-    flat: Mask = np.zeros(objective.shape, bool)
     if objective.loss.can_separate:
         optimum = reference.optimum()
         if optimum.status == Status.SEPARATED:
             return Diagnosis([*notes, _separation(_separators(problem, optimum.x, name))], is_separated=True)
-        root, flat = _inverse_hessian(problem, optimum.x)
-    variances = np.square(_in_file_units(problem, root)).sum(axis=-1) / (objective.design.weight * problem.cost_scale)
+        root, flats = _roots_and_flats(problem, problem.coordinates.whitening, optimum.x)
+    else:
+        root, flats = _in_file_units(problem, np.eye(problem.size)), np.empty((*objective.shape, 0))
+    flat = _involved(flats, _sizes(problem))
+    variances = np.square(root).sum(axis=-1) / (objective.design.weight * problem.cost_scale)
     variances[flat | (variances == 0)] = np.nan
     if flat.any():
         notes.append(_partial_separation(flat, name))
@@ -95,29 +96,40 @@ def _dependent_columns(whitening: Whitening, problem: Problem, name: Callable[[i
 
 def _in_file_units(problem: Problem, directions: Floats) -> Floats:
     """Columns in the problem's coordinates, as thetas along a last axis."""
-    thetas = problem.coordinates.to_theta(directions.reshape(problem.coordinates.size, -1))
-    return problem.objective.reported(thetas.reshape(*problem.objective.shape, -1))
+    objective, count = problem.objective, directions.shape[1]
+    thetas = problem.coordinates.to_theta(directions.reshape(problem.shape[0], objective.scores_per_row * count))
+    return objective.reported(thetas.reshape(*objective.shape, count))
 
 
-def _inverse_hessian(problem: Problem, x: Floats) -> tuple[Floats, Mask]:
-    """A root of the inverse, and the coefficients that rest only on rows whose outcome is certain.
+def _roots_and_flats(problem: Problem, whitening: Whitening, x: Floats) -> tuple[Floats, Floats]:
+    """A root of the inverse Hessian, and the directions along which theta could go on growing: both as thetas.
 
-    Newton's method has driven such rows' probabilities below `certain`. Without them, the Hessian is
-    singular in exactly the directions along which theta could go on growing.
+    Newton's method has driven the probabilities of the rows that separate below `certain`.
+    Without those rows, the Hessian is singular in exactly these directions.
     """
-    objective = problem.objective
-    certain = float(np.clip(1e-11 * objective.design.weight / objective.design.lightest, 1e-9, 1e-4))
+    objective, design = problem.objective, problem.objective.design
+    certain = float(np.clip(1e-11 * design.weight / design.lightest, 1e-9, 1e-4))
     root = inverse_root(problem.hessian(x).matrix())
     if np.square(root).sum() < 0.01 / certain:
-        return root, np.zeros(objective.shape, bool)
-    curvatures, directions = np.linalg.eigh(problem.hessian(x, saturation=-np.log(certain)).matrix())
+        return _in_file_units(problem, root), np.empty((*objective.shape, 0))
+    # Whitening lets one outlier shrink a column until it looks flat. Where rounding allows, the
+    # columns are taken as they are, and measured by the rows that remain.
+    theta, is_plain = problem.theta(x), whitening.condition < 1e3
+    if is_plain:
+        is_fitted = whitening.basis.any(axis=1)
+        scales = np.sqrt(problem.cost_scale / np.where(is_fitted, design.moments.mean_squares, np.inf))
+        problem = Problem(objective, Scaled(scales, np.zeros(design.size), problem.cost_scale))
+    matrix = problem.hessian(problem.locate(theta), saturation=-np.log(certain)).matrix()
+    units = np.sqrt(np.where(is_plain & (matrix.diagonal() > 0), matrix.diagonal(), 1))[:, None]
+    curvatures, directions = np.linalg.eigh(matrix / units / units.T)
     is_flat = curvatures < _FLAT * max(problem.size, curvatures[-1])
-    if not is_flat.any():
-        return root, np.zeros(objective.shape, bool)
-    sizes = _sizes(problem).reshape(-1, *[1] * len(objective.shape))
-    parts = np.abs(_in_file_units(problem, directions[:, is_flat])) * sizes
-    largest = parts.reshape(-1, parts.shape[-1]).max(axis=0)
-    return directions[:, ~is_flat] / np.sqrt(curvatures[~is_flat]), (parts > _INVOLVED * largest).any(axis=-1)
+    root = directions[:, ~is_flat] / np.sqrt(curvatures[~is_flat])
+    return _in_file_units(problem, root / units), _in_file_units(problem, directions[:, is_flat] / units)
+
+
+def _involved(directions: Floats, sizes: Floats) -> Mask:
+    parts = np.abs(directions) * sizes.reshape(-1, *[1] * (directions.ndim - 1))
+    return (parts > _INVOLVED * parts.max(axis=tuple(range(parts.ndim - 1)))).any(axis=-1)
 
 
 def _separators(problem: Problem, x: Floats, name: Callable[[int], str]) -> tuple[str, ...]:

@@ -82,6 +82,10 @@ class Objective:
         _, intercept, features = _loss_and_gradient(self.loss, batch, theta)
         return self._penalised(intercept, features, theta, self._expected_weight(batch))
 
+    def batch_cost(self, batch: Block, theta: Floats) -> float:
+        total = batch.weighted(self.loss.values(batch.scores(theta), batch.target)).sum()
+        return float(total) / self._expected_weight(batch) + self.penalty.value(theta)
+
     def batch_curvature(self, batch: Block, direction: Floats) -> float:
         """direction' H direction on a sample of the rows, were the loss as curved as at the origin."""
         change = batch.scores(direction)

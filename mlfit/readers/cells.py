@@ -56,7 +56,7 @@ class Style(NamedTuple):
         groups = "'’ " + (other if self.grouped else "")
         money = f"[{self.currency}]?" if self.currency else ""
         whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)"
-        return rf"[+-]?{money} ?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)? ?{money}"
+        return rf"(?:[+-]?{money}|{money} ?[+-]) ?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)? ?{money}"
 
     def declared_gaps(self, numbers: Floats) -> Mask:
         """Where a number is one that --na names, however it is spelled."""

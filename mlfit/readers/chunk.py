@@ -121,6 +121,12 @@ def assemble(
     keep_text: frozenset[str],
 ) -> Chunk:
     """Text that is all numbers and gaps joins the numbers, unless it is to be kept."""
+    if not len(lines):  # without cells a column is both, and so agrees with whatever other chunks show
+        names = [*numeric, *texts]
+        texts = dict.fromkeys(names, Text.of(arrow.to_strings([])))
+        return Chunk(
+            file, lines, style, {name: row for row, name in enumerate(names)}, np.empty((len(names), 0)), texts
+        )
     read = {name: text.read(style) for name, text in texts.items() if name not in keep_text}
     joining = {name: cells.numbers for name, cells in read.items() if cells.kinds.max(initial=0) == Kind.NUMBER}
     if joining:

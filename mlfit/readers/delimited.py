@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from mlfit.arrays import Floats, as_rows
+from mlfit.arrays import Floats, Ints, as_rows
 from mlfit.errors import DataError, counted, place
 from mlfit.notes import Note
 from mlfit.readers.cells import Kind, Style
@@ -91,7 +91,7 @@ def _read_numbers(grid: Grid, positions: list[int], style: Style) -> Floats | No
     raw = grid.raw
     if style.decimal == ",":
         raw = raw ^ (is_any_of(raw, b",.") * np.uint8(ord(",") ^ ord(".")))  # swaps the two
-    odd_cells = []
+    odd_cells: list[list[Ints]] = []
     for band in grid.bands():
         starts, ends = band.starts[:, columns].ravel(), band.ends[:, columns].ravel()
         if grid.has_spaces:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Ints
-from mlfit.errors import DataError, place
+from mlfit.arrays import Floats, Ints
+from mlfit.errors import DataError, place, quoted
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, classify, clean, infer_style
 from mlfit.readers.names import column_names
@@ -85,7 +85,9 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
     cells = arrow.to_strings([cell for row in [(top + [""] * width)[:width], *rest] for cell in row])
     presumed = _presumed_decimal(split, precedent)
     style = infer_style(cells, settings.decimal, presumed, settings.na)
-    kinds = classify(cells, style).kinds.reshape(-1, width)
+    read = classify(cells, style)
+    kinds, numbers = read.kinds.reshape(-1, width), read.numbers.reshape(-1, width)
+    where = place(stream.file, stream.line + first.lines_before)
 
     has_header = settings.header
     if has_header is None:
@@ -94,8 +96,12 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
             or (len(top) == width - 1 and kinds[0].max() >= Kind.DATE)
             or _looks_like_header(top, rest, kinds, guess=precedent is None)
         )
+        if has_header and _looks_like_data(kinds, numbers):
+            word = top[int(np.argmax(kinds[0] >= Kind.DATE))]
+            raise DataError(
+                f"{where}: this row looks like data but for {quoted(word)}. Give --header or --no-header to say which."
+            )
     body = kinds[1:] if has_header else kinds
-    where = place(stream.file, stream.line + first.lines_before)
     header = _fit_header(top, rest, width, where) if has_header else [""] * width
     columns = column_names(header, where)
     is_formatted = (kinds == Kind.NUMBER) & ~arrow.matches(cells, _PLAIN_NUMBER.pattern).reshape(-1, width)
@@ -190,9 +196,8 @@ def _looks_like_header(top: Sequence[str], rest: Sequence[Sequence[str]], kinds:
     is_numeric = numbers > (below >= Kind.DATE).sum(axis=0)
     if np.any(is_numeric & (kinds[0] >= Kind.DATE)):
         return True
-    counting = [cell.strip() for cell in top if cell.strip().isdecimal()]
-    if guess and not top[0].strip() and counting and counting == [str(index) for index in range(len(counting))]:
-        return all(row[0].strip() for row in rest)  # pandas' default names, after its index
+    if not top[0].strip() and len(rest) > 2 and [row[0] for row in rest] == [*map(str, range(len(rest)))]:
+        return True  # pandas' index, beside names that are numbers
     if is_numeric.any() or not guess or not np.any(kinds[0] >= Kind.DATE):
         return False
     # With no numeric column to go by, a header is a row whose cells never come again.
@@ -201,6 +206,16 @@ def _looks_like_header(top: Sequence[str], rest: Sequence[Sequence[str]], kinds:
         for row in rest
         for index, cell in enumerate(top[: len(row)])
     )
+
+
+def _looks_like_data(kinds: Ints, numbers: Floats) -> bool:
+    """Names may be numbers, such as years or 0, 1, 2; but not numbers of just the sort that stand below them."""
+    named = np.flatnonzero(kinds[0] == Kind.NUMBER)
+    words = np.count_nonzero((kinds[0] >= Kind.DATE) & (kinds[1:] == Kind.NUMBER).any(axis=0))
+    names, below = numbers[0, named], numbers[1:, named]
+    is_typical = (below <= names).any(axis=0) & (below >= names).any(axis=0)
+    is_sequence = len(named) > 1 and (np.diff(names) == 1).all()
+    return bool(len(named) > words > 0 and is_typical.all() and not is_sequence)
 
 
 def _fit_header(header: list[str], rows: Sequence[Sequence[str]], width: int, where: str) -> list[str]:

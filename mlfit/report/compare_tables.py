@@ -32,7 +32,7 @@ def print_comparison(comparison: Comparison) -> None:
     parts.append(Text(f"{legend}\nEach run had at most {comparison.time_limit:g} s.", "dim"))
     notes = [note for run in comparison.finished for note in run.notes if note.kind != "no-inference"]
     notes += [Note("failed", run.message) for run in comparison.runs if isinstance(run, Failure)]
-    layout.show(console, parts + [layout.notes_list(dict.fromkeys(notes))] * bool(notes))
+    layout.show(console, [*parts, *layout.notes_list(console, dict.fromkeys(notes))])
 
 
 def _solver_table(runs: Sequence[Run | Failure]) -> Table:

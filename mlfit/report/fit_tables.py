@@ -26,7 +26,7 @@ def print_fit(run: Run) -> None:
     if run.cv and run.cv.path:
         parts.append(_path_table(run.cv, "log loss" if run.model.classes else "RMSE"))
     parts += _metric_tables(console, metrics, run.model.classes)
-    layout.show(console, parts + [layout.notes_list(run.notes)] * bool(run.notes))
+    layout.show(console, [*parts, *layout.notes_list(console, run.notes)])
 
 
 def print_prediction_summary(summary: Summary, model: Model, quiet: bool) -> None:
@@ -34,7 +34,7 @@ def print_prediction_summary(summary: Summary, model: Model, quiet: bool) -> Non
     parts: list[Table | Text] = []
     if summary.metrics and not quiet:
         parts += _metric_tables(console, {"data": summary.metrics}, model.classes)
-    layout.show(console, parts + [layout.notes_list(summary.notes)] * bool(summary.notes))
+    layout.show(console, [*parts, *layout.notes_list(console, summary.notes)])
 
 
 def headline(run: Run, with_penalty: bool = True) -> Text:

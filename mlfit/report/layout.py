@@ -66,13 +66,12 @@ def show(console: Console, parts: Iterable[Table | Text]) -> None:
         console.print(part)
 
 
-def notes_list(notes: Iterable[Note]) -> Table:
-    made = Table.grid(padding=(0, 1))
-    made.add_column(style="yellow")
-    made.add_column(overflow="fold")
+def notes_list(console: Console, notes: Iterable[Note]) -> list[Text]:
+    lines = []
     for note in notes:
-        made.add_row("Note:", plain(note.message))
-    return made
+        for index, line in enumerate(plain(note.message).wrap(console, max(console.width - 6, 20), overflow="fold")):
+            lines.append(Text.assemble("      " if index else ("Note: ", "yellow"), line.plain.rstrip()))
+    return [Text("\n").join(lines)] if lines else []
 
 
 def figure(value: float | None, spec: str = ".6g") -> str:

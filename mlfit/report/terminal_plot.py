@@ -30,7 +30,7 @@ def _draw(chart: Chart, names: Sequence[str], width: int) -> Text:
         zip(*(point for line in lines.values() for point in line), strict=True) if any(lines.values()) else ((0,), (0,))
     )
     (left, right), (bottom, top), height = _range(xs), _range(ys), 12
-    canvas = plotille.Canvas(width, height, xmin=left, ymin=bottom, xmax=right, ymax=top, color_mode="names")
+    canvas = plotille.Canvas(width, height, xmin=left, ymin=bottom, xmax=right, ymax=top)
     heading = Text(f"{chart.title}: {chart.y_label} by {chart.x_label}  ", "bold")
     for (name, line), colour in zip(lines.items(), cycle(_COLOURS)):
         heading.append(f" {name}", colour)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from mlfit.arrays import Floats
+from mlfit.arrays import Floats, inner
 from mlfit.blocks.block import Block, with_intercept
 from mlfit.objective.coordinates import Whitened
 from mlfit.objective.exact import Doubled
@@ -36,7 +36,8 @@ def refine(problem: Problem, theta: Floats) -> tuple[Floats, float] | None:
         change = design.unshift(problem.theta(gradient))
         theta = theta - change
         # Each round shrinks the error by about the condition number squared times epsilon.
-        if (np.abs(change) * min(1, 1e-15 * condition**2) <= 1e-16 * np.abs(theta)).all():
+        is_settled = (np.abs(change) * min(1, 1e-15 * condition**2) <= 1e-16 * np.abs(theta)).all()
+        if is_settled and inner(gradient, gradient) * problem.cost_scale <= 1e-14 * cost:
             break
     return theta, cost
 

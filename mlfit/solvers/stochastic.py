@@ -11,6 +11,7 @@ from mlfit.arrays import Floats, Ints
 from mlfit.blocks.block import Block
 from mlfit.blocks.shuffle import shuffled
 from mlfit.objective.design import Design
+from mlfit.objective.problem import Problem
 from mlfit.solvers.descent import descend
 from mlfit.solvers.run import Job
 
@@ -38,9 +39,21 @@ def solve(job: Job) -> None:
             usual_curvature += (curvature - usual_curvature) / update
             # A batch with an extreme row is far more curved than usual, and gets a shorter step.
             rate = 1 / (max(usual_curvature * math.sqrt(1 + problem.usage.passes), curvature) or 1.0)
+            if not problem.objective.loss.is_likelihood:
+                rate = _safe_rate(problem, batch, x, gradient, rate)
         x = descend(problem, x, gradient, rate)
         answer = answer + (x - answer) * 4 / (update + 3) if averages else x
         job.monitor.step(answer, examine=update % look_every == 0)
+
+
+def _safe_rate(problem: Problem, batch: Block, x: Floats, gradient: Floats, rate: float) -> float:
+    """A user's loss, such as Poisson's, may curve without bound, so a step must at least help its own batch."""
+    before = problem.objective.batch_cost(batch, problem.theta(x))
+    for _ in range(50):
+        if problem.objective.batch_cost(batch, problem.theta(descend(problem, x, gradient, 2 * rate))) <= before:
+            break
+        rate /= 2
+    return rate
 
 
 def _batches(design: Design, size: int, with_replacement: bool, seed: int) -> Iterator[Block]:

@@ -133,6 +133,6 @@ def note_blank_rows(count: int, file: str) -> list[Note]:
 
 
 def _conformed(chunks: Source[Chunk], schema: Schema) -> Source[Chunk]:
-    if chunks.sum(lambda chunk: len(chunk.texts) > len(schema.all_texts)):
+    if chunks.sum(lambda chunk: chunk.rows * (len(chunk.texts) > len(schema.all_texts))):
         return chunks.map(schema.conform).stored(release=True)
     return chunks
