@@ -1,0 +1,221 @@
+"""A table gives the same fit however it was saved."""
+
+import bz2
+import csv
+import datetime
+import gzip
+import io
+import lzma
+import zipfile
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import fit, mlfit, notes, process, refusal, write
+
+HEADER = ["size", "kind of pet", "rate", "y"]
+
+
+def make_rows(seed, count=200, kinds=("ant", "big, red", 'the "bee"', "two\nlines", "żółw; x|y")):
+    random = np.random.default_rng(seed)
+    sizes, rates = random.uniform(-5e4, 5e4, count).round(2).tolist(), random.random(count).round(5).tolist()
+    rates[7] = None
+    return [
+        [size, str(random.choice(kinds)), rate, round(random.normal(), 4)]
+        for size, rate in zip(sizes, rates, strict=True)
+    ]
+
+
+def as_text(rows, header=HEADER, decimal=".", gap="", **dialect):
+    def cell(value):
+        return gap if value is None else str(value).replace(".", decimal) if isinstance(value, float) else value
+
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows([header, *([cell(value) for value in row] for row in rows)])
+    return text.getvalue()
+
+
+def assert_same_as_plain(rows, line):
+    write("plain.csv", as_text(rows))
+    expected, result = fit("fit-linear plain.csv"), fit(f"fit-linear {line}")
+    assert result["train"]["rows"] == expected["train"]["rows"]
+    assert result["theta"] == pytest.approx(expected["theta"], rel=1e-11)
+    return result
+
+
+@settings(max_examples=80)
+@given(
+    seed=st.integers(0, 1000),
+    marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", "|.", ",,"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    newline=st.sampled_from(["\n", "\r\n"]),
+    gap=st.sampled_from(["", "NA", "n/a", "#N/A", "nan", "Null", "?", " NA "]),
+    before=st.sampled_from(
+        ["", "\ufeff", "Pets 2026\n\n", "\ufeffPets{0}{0}{0}\n{0}{0}{0}\n", "# by a scale, daily\n"]
+    ),
+    after=st.sampled_from(["", "\n\n", "{0}{0}{0}\n", "  \n"]),
+    compress=st.sampled_from([bytes, gzip.compress, bz2.compress, lzma.compress]),
+)
+def test_any_dialect(tiny_pieces, seed, marks, quoting, newline, gap, before, after, compress):
+    rows, (delimiter, decimal) = make_rows(seed), marks
+    text = as_text(rows, decimal=decimal, gap=gap, delimiter=delimiter, quoting=quoting, lineterminator=newline)
+    write("t.dat", compress((before.format(delimiter) + text + after.format(delimiter)).encode()))
+    assert_same_as_plain(rows, "t.dat")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace(",", " , "),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\r\r\n"),
+        lambda text: text.replace("\n", "\n\n"),
+        lambda text: text.replace("\n", ",\n"),
+        lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1),
+        lambda text: text.replace("\n", ",\n", 1),
+        lambda text: text.rstrip(),
+        lambda text: text.replace("-", "−"),
+        lambda text: text.replace("1", "１").replace("ant", "ａｎｔ"),
+        lambda text: text.replace("ant", "ANT", 3),
+        lambda text: text.replace("bee", ' "bee"'),
+        lambda text: "sep=,\n" + text,
+        lambda text: "".join(f"{index},{line}" if index else line for index, line in enumerate(text.splitlines(True))),
+        lambda text: "".join(f"{index or ''},{line}" for index, line in enumerate(text.splitlines(True))),
+        lambda text: text.replace("kind of pet", '"kind of pet"').replace(",,", ",?,").replace(",", " \t  "),
+    ],
+)
+def test_as_people_type_it(tiny_pieces, change):
+    rows = make_rows(0, kinds=["ant", "bee", '5"nail'])
+    write(
+        "t.txt", change("".join(",".join("" if v is None else str(v) for v in row) + "\n" for row in [HEADER, *rows]))
+    )
+    assert_same_as_plain(rows, "t.txt")
+
+
+@pytest.mark.parametrize(("pattern", "swap"), [("{:,.2f}", {}), ("${:,.2f}", {}), ("{:,.2f} €", {44: 46, 46: 44})])
+def test_formatted_numbers(pattern, swap):
+    rows = make_rows(0)
+    shown = [[pattern.format(row[0]).translate(swap), *row[1:]] for row in rows]
+    write("t.csv", as_text(shown, decimal="," if swap else ".", delimiter=";"))
+    assert_same_as_plain(rows, "t.csv")
+
+
+@pytest.mark.parametrize("cell", ["1,23{}", "{}%", "#DIV/0!"])
+def test_numbers_that_cannot_be_read_never_become_levels(cell):
+    write("t.tsv", "x\ty\n" + "".join(f"{cell.format(index % 3)}\t{index}\n" for index in range(9)))
+    assert "line 2, column 'x'" in refusal("fit-linear t.tsv")
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
+def test_other_encodings(encoding):
+    rows = make_rows(0)
+    write("t.csv", as_text(rows).encode(encoding))
+    assert "--encoding" in refusal("fit-linear t.csv")
+    assert_same_as_plain(rows, f"t.csv --encoding {encoding}")
+
+
+def test_shards_match_columns_by_name_or_else_by_position():
+    rows = make_rows(0)
+    write("a.csv", as_text(rows[:50]))
+    write("b.csv", as_text([row[::-1] for row in rows[50:100]], [name.upper() for name in HEADER[::-1]], delimiter=";"))
+    write("c.csv", as_text(rows[101:], rows[100]))
+    write("d.csv", as_text([]))
+    assert_same_as_plain(rows, "a.csv b.csv c.csv d.csv")
+
+
+def test_standard_input():
+    text = as_text(make_rows(0))
+    write("t.csv", text)
+    assert (
+        process("fit-linear - --json", gzip.compress(text.encode())).json["theta"] == fit("fit-linear t.csv")["theta"]
+    )
+
+
+def test_parquet(tiny_pieces):
+    rows = make_rows(0, 600)
+    table = pa.table(dict(zip(HEADER, zip(*rows, strict=True), strict=True)))
+    table = table.set_column(1, HEADER[1], table[1].dictionary_encode())
+    table = table.add_column(0, "day", [[datetime.date(2026, 1, 1 + index % 9) for index in range(600)]])
+    pyarrow.parquet.write_table(table, "t.parquet", row_group_size=100)
+    assert notes(assert_same_as_plain(rows, "t.parquet"), "left-out")[0]["columns"] == ["day"]
+
+
+def save_workbook(rows):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Pets")
+    for row in [["A title"], [], ["day", *HEADER], *([datetime.datetime(2026, 1, 2), *row] for row in rows)]:
+        sheet.append([None, *row])
+    book.create_sheet("Other").append(["nothing"])
+    book.save("t.xlsx")
+
+
+def test_a_workbook_that_understates_its_size():
+    rows = make_rows(0)
+    save_workbook(rows)
+    with zipfile.ZipFile("t.xlsx") as honest, zipfile.ZipFile("small.xlsx", "w") as small:
+        for name in honest.namelist():
+            small.writestr(name, honest.read(name).replace(b":F203", b":A1"))
+    assert "'Other'" in str(assert_same_as_plain(rows, "small.xlsx")["notes"])
+    assert_same_as_plain(rows, "t.xlsx --sheet pets")
+    assert "'Pets'" in refusal("fit-linear t.xlsx --sheet Pest", status=2)
+
+
+def test_an_error_cell_in_a_workbook_is_no_gap():
+    rows = make_rows(0, kinds=["ant", "bee"])
+    rows[20][0] = "#DIV/0!"
+    save_workbook(rows)
+    assert "line 24, column 'size': '#DIV/0!'" in refusal("fit-linear t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("1,2\n2,5\n3,7\n", ["col1"]),
+        ("NA,2\n2,5\n3,7\n4,7\n", ["col1"]),
+        (",2.5,0\n1,2,5\n3,3,7\n4,1,7\n9,2,2\n", ["col1", "col2"]),
+        ("2019,2020,y\n1,2,3\n2,5,4\n3,7,9\n4,1,1\n", ["2019", "2020"]),
+        ("# a,b\n1,2\n2,5\n3,7\n", ["a"]),
+        (",0,1\n0,4,2\n1,5,5\n2,9,7\n", ["0"]),
+    ],
+)
+def test_whether_there_is_a_header(text, names):
+    write("t.csv", text)
+    assert list(fit("fit-linear t.csv")["theta"])[1:] == names
+
+
+def test_a_first_row_that_is_data_but_for_one_word():
+    write("t.csv", "about 2,5.5,7\n1,2,5\n3,8,9\n4,1,7\n")
+    assert "--no-header" in refusal("fit-linear t.csv")
+
+
+def test_a_header_over_nothing_but_text():
+    write("t.csv", "colour,safe\n" + "red,yes\nred,no\nblue,yes\nblue,no\nred,no\n")
+    assert list(fit("fit-logistic t.csv")["theta"]) == ["(intercept)", "colour=red"]
+
+
+@pytest.mark.parametrize(
+    ("text", "theta"),
+    [
+        ("1 0:1\n10 1:1\n", {"0": 1, "1": 10}),
+        ("1 red:1\n10 c#:1 # note: 5\n# all comment\n\n11 c#:1 red:1\n", {"c#": 10, "red": 1}),
+        (
+            "1 18446744073709551615:1\n10 4000000000:1\n7 0x10:1\n",
+            {"18446744073709551615": 1, "4000000000": 10, "0x10": 7},
+        ),
+        ("3 qid:4 9:1 2:1\r\n+4\t2:1 2:1  \r\n0", {"2": 2, "9": 1}),
+        ("2 1:1 5:0\n", {"1": 2, "5": 0}),
+    ],
+)
+def test_libsvm(text, theta):
+    write("t.svm", text)
+    assert fit("fit-linear t.svm --no-intercept")["theta"] == pytest.approx(theta)
+
+
+def test_libsvm_features_can_be_chosen():
+    write("t.svm", "1 1:1 a:2\n10 2:1\n3 1:2 3:1\n")
+    assert list(fit("fit-linear t.svm --features 1,a,3 --drop 3 --l2 1")["theta"]) == ["(intercept)", "1", "a"]
+    mlfit("fit-linear t.svm --features 4", status=2)

@@ -1,0 +1,150 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import metrics
+from support import fit, make_data, mlfit, refusal, write, write_libsvm, write_xy
+
+SAVED = Path(__file__).parent / "saved_models"
+
+
+@pytest.fixture
+def model():
+    write("t.csv", "grp,x,y\nant,0,1\nant,1,3\nant,2,5\nbee,0,11\n")
+    mlfit("fit-linear t.csv --save m.json")
+
+
+def predictions(line):
+    return [float(row["prediction"]) for row in mlfit(f"predict m.json {line}").rows]
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    kind=st.sampled_from([("linear", 2), ("logistic", 2), ("logistic", 3)]),
+    options=st.sampled_from(["--l2 1", "--l1 1 --degree 2", "--l2 1 --no-intercept", "--l2 1 --missing mean"]),
+    is_libsvm=st.booleans(),
+)
+def test_saving_then_predicting_equals_predicting_in_memory(tiny_pieces, seed, kind, options, is_libsvm):
+    task, classes = kind
+    x, y = make_data(seed, task, rows=400, classes=classes, units=False)
+    if is_libsvm:
+        write_libsvm("train", x[:200, :3], y[:200])
+        write_libsvm("test", x[200:], y[200:])
+    else:
+        x[::17, 1] = np.nan
+        write_xy("train", x[:200], y[:200], pet=["ant", "bee"] * 100)
+        write_xy("test", x[200:], y[200:], pet=["BEE", "cow", "ant", ""] * 50)
+    expected = fit(f"fit-{task} train --test test {options} --save m.json")["test"]
+    rows = mlfit("predict m.json test").rows
+    predicted = [float(row["prediction"]) for row in rows]
+    if task == "linear":
+        assert metrics.root_mean_squared_error(y[200:], predicted) == pytest.approx(expected["rmse"], rel=1e-12)
+    else:
+        chances = np.array([list(row.values())[1:] for row in rows], float)
+        assert metrics.log_loss(y[200:], chances) == pytest.approx(expected["log_loss"], rel=1e-9)
+        assert np.sum(predicted == y[200:]) == expected["correct"]
+
+
+def test_every_row_gets_a_prediction(model):
+    write("p.csv", "X,note,grp\n1,hi,Bee\n\n1,hi,cow\nNA,,ant\n")
+    assert predictions("p.csv") == pytest.approx([13, 5.5, 2.5])
+    message = mlfit("predict m.json p.csv --quiet").stderr
+    assert all(words in message for words in ("1 blank row", "1 gap in x", "1 unseen level in grp"))
+
+
+def test_kept_columns_come_out_as_they_went_in_but_never_as_formulas(model):
+    write("p.csv", 'grp,x,=id\nant,1.50,007\nant,-1,=1+1\nant,1,"a,""b"""\nant,1,@x\n')
+    lines = mlfit("predict m.json p.csv --keep =id,x").stdout.splitlines()
+    assert [line.rpartition(",")[0] for line in lines] == ["'=id,x", "007,1.50", "'=1+1,-1", '"a,""b""",1', "'@x,1"]
+
+
+def test_metrics_if_the_target_is_there(model):
+    assert "RMSE" in mlfit("predict m.json t.csv").stderr
+    assert mlfit("predict m.json t.csv --ignore-target").stderr == ""
+
+
+def test_several_files_and_an_empty_one(model):
+    write("empty.csv", "grp,x\n")
+    assert mlfit("predict m.json empty.csv").stdout == "prediction\n"
+    assert len(predictions("t.csv empty.csv t.csv")) == 8
+
+
+def test_a_file_without_a_header(model):
+    write("p.csv", "bee,1\n")
+    assert "--no-header" in refusal("predict m.json p.csv")
+    assert predictions("p.csv --no-header") == pytest.approx([13])
+
+
+def test_read_as_training_was():
+    write("t.csv", "x;y\n1,5;4\n2,5;6\n?;7\n-1;-1\n9;19\n".encode("utf-16"))
+    mlfit("fit-linear t.csv --encoding utf-16 --na 9 --save m.json")
+    write("p.csv", "x\n0,5\n1,250\n9\n".encode("utf-16"))
+    assert predictions("p.csv") == pytest.approx([2, 3.5, 3])
+
+
+def test_without_a_header_the_target_may_be_left_out():
+    write("t.csv", "3,1\n5,2\n9,4\n")
+    mlfit("fit-linear t.csv --target 1 --save m.json")
+    write("p.csv", "10\n")
+    assert predictions("p.csv") == pytest.approx([21])
+
+
+def test_a_failure_leaves_the_old_output_whole(model, tiny_pieces):
+    write("out.csv", "old")
+    write("p.csv", "grp,x\n" + "ant,1\n" * 5000 + "ant,oops\n")
+    assert "line 5002" in refusal("predict m.json p.csv --output out.csv")
+    assert Path("out.csv").read_text() == "old"
+    assert sorted(os.listdir()) == ["m.json", "out.csv", "p.csv", "t.csv"]
+
+
+def test_a_failed_fit_leaves_the_old_model_whole(model):
+    before = Path("m.json").read_bytes()
+    mlfit("fit-linear t.csv --method gd --learning-rate 9 --save m.json", status=3)
+    assert Path("m.json").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "line", ["predict m.json t.csv -o ./t.csv", "predict m.json t.csv -o m.json", "fit-linear t.csv --save t.csv"]
+)
+def test_an_output_that_is_an_input(model, line):
+    assert "also an input" in refusal(line, status=2)
+
+
+def test_a_model_from_a_newer_version(model):
+    write("m.json", json.dumps(json.loads(Path("m.json").read_text()) | {"version": 2}))
+    assert "newer" in refusal("predict m.json t.csv")
+
+
+def test_a_model_that_is_cut_short(model):
+    write("m.json", Path("m.json").read_bytes()[:-40])
+    assert "damaged" in refusal("predict m.json t.csv")
+
+
+@settings(max_examples=150)
+@given(st.data())
+def test_no_damage_to_a_model_causes_a_crash(data):
+    name = data.draw(st.sampled_from(["table", "libsvm"]))
+    document = parent = json.loads((SAVED / "v1" / f"{name}.json").read_text())
+    while True:
+        key = data.draw(st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent))))
+        if not (isinstance(parent[key], dict | list) and parent[key] and data.draw(st.integers(0, 3))):
+            break
+        parent = parent[key]
+    parent[key] = data.draw(st.sampled_from([None, "", "text", -1, 2.5, True, [], {}, [1]]))
+    write("m.json", json.dumps(document))
+    outcome = mlfit(f"predict m.json {(SAVED / 'v1' / name).as_posix()}.data", status=None)
+    assert outcome.status == 0 or outcome.stderr.startswith("mlfit: ")
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("v*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_models_of_every_version_still_predict(path):
+    stem = path.with_suffix("").as_posix()
+    got = [line.split(",") for line in mlfit(f"predict {stem}.json {stem}.data").stdout.splitlines()]
+    expected = [line.split(",") for line in Path(f"{stem}.expected").read_text().splitlines()]
+    assert got[0] == expected[0]
+    assert [row[0] for row in got] == [row[0] for row in expected]
+    assert np.array(got)[1:, 1:].astype(float) == pytest.approx(np.array(expected)[1:, 1:].astype(float), rel=1e-12)
