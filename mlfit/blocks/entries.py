@@ -1,5 +1,6 @@
 """Rows of key and value pairs, in compressed sparse row form."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,9 +10,15 @@ from mlfit.arrays import Floats, Ints, Mask, Rows
 
 
 class Entries(NamedTuple):
+    """Most files hold ones, counts or short decimals, and those take far less than eight bytes each.
+
+    So a value is its numerator over the denominator, and where all are 1 there are no numerators.
+    """
+
     starts: Ints
     keys: Ints
-    values: Floats | None  # None when all are 1, which saves indicator data two thirds of its memory
+    numerators: Floats | Ints | None
+    denominator: float = 1.0
 
     @property
     def rows(self) -> int:
@@ -19,10 +26,25 @@ class Entries(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in self if array is not None)
+        return self.starts.nbytes + self.keys.nbytes + (0 if self.numerators is None else self.numerators.nbytes)
 
-    def all_values(self) -> Floats:
-        return np.ones(len(self.keys)) if self.values is None else self.values
+    def values(self) -> Floats:
+        return np.ones(len(self.keys)) if self.numerators is None else self.numerators / self.denominator
+
+    def packed(self) -> "Entries":
+        """The same values to the bit, in the least room."""
+        if self.numerators is None or self.numerators.dtype != float or not len(self.keys):
+            return self
+        values, largest = self.numerators, float(np.abs(self.numerators).max())
+        if largest == 1 and (values == 1).all():
+            return self._replace(numerators=None)
+        for kind, most in ((np.int8, 1.0), (np.int32, 1e9)):
+            denominator = min(most, 10.0 ** math.floor(math.log10(np.iinfo(kind).max / max(largest, 1))))
+            if denominator >= 1:
+                numerators = np.rint(values * denominator).astype(kind)
+                if numerators[0] / denominator == values[0] and (numerators / denominator == values).all():
+                    return self._replace(numerators=numerators, denominator=denominator)
+        return self
 
     def take(self, rows: Rows) -> "Entries":
         chosen: Rows
@@ -41,22 +63,22 @@ class Entries(NamedTuple):
         return self if kept.all() else self._subset(starts_of(kept)[self.starts], kept)
 
     def _subset(self, starts: Ints, chosen: Rows | Mask) -> "Entries":
-        return Entries(starts, self.keys[chosen], None if self.values is None else self.values[chosen])
+        numerators = None if self.numerators is None else self.numerators[chosen]
+        return Entries(starts, self.keys[chosen], numerators, self.denominator)
 
     def to_columns(self, width: int) -> Floats:
         """The dense matrix, column by column. The values of a repeated key are summed."""
         rows = np.repeat(np.arange(self.rows), np.diff(self.starts))
-        cells = np.bincount(self.keys.astype(np.intp) * self.rows + rows, self.all_values(), width * self.rows)
+        cells = np.bincount(self.keys.astype(np.intp) * self.rows + rows, self.values(), width * self.rows)
         return cells.astype(float, copy=False).reshape(width, self.rows)
 
     @staticmethod
     def stack(parts: Sequence["Entries"]) -> "Entries":
-        all_ones = all(part.values is None for part in parts)
-        return Entries(
-            starts_of(np.concatenate([np.diff(part.starts) for part in parts])),
-            np.concatenate([part.keys for part in parts]),
-            None if all_ones else np.concatenate([part.all_values() for part in parts]),
-        )
+        starts = starts_of(np.concatenate([np.diff(part.starts) for part in parts]))
+        keys = np.concatenate([part.keys for part in parts])
+        if all(part.numerators is None for part in parts):
+            return Entries(starts, keys, None)
+        return Entries(starts, keys, np.concatenate([part.values() for part in parts])).packed()
 
 
 def starts_of(lengths: Ints | Mask) -> Ints:

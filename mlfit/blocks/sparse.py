@@ -25,23 +25,26 @@ class Sparse(Matrix):
     @classmethod
     def summing_repeats(cls, entries: Entries, width: int) -> Self:
         matrix = cls(entries, width)
-        if matrix._by_row.has_canonical_format:
+        if matrix._numerators.has_canonical_format:
             return matrix
-        summed = matrix._by_row.copy()
+        summed = matrix._to_scipy().copy()
         summed.sum_duplicates()
         return cls._from_scipy(summed)
 
     @classmethod
     def _from_scipy(cls, matrix: csr_array) -> Self:
-        values = None if (matrix.data == 1).all() else matrix.data
-        return cls(Entries(matrix.indptr, matrix.indices, values), matrix.shape[1])
+        return cls(Entries(matrix.indptr, matrix.indices, matrix.data).packed(), matrix.shape[1])
+
+    def _to_scipy(self, values: Floats | None = None) -> csr_array:
+        values = self.entries.values() if values is None else values
+        return _wrap(csr_array, (self.rows, self.width), self.entries._replace(numerators=values))
 
     @cached_property
-    def _by_row(self) -> csr_array:
+    def _numerators(self) -> csr_array:
         return _wrap(csr_array, (self.rows, self.width), self.entries)
 
     @cached_property
-    def _transposed(self) -> csc_array:
+    def _transposed_numerators(self) -> csc_array:
         return _wrap(csc_array, (self.width, self.rows), self.entries)
 
     @property
@@ -61,26 +64,27 @@ class Sparse(Matrix):
         )
 
     def times(self, vectors: Floats) -> Floats:
-        return self._by_row @ vectors
+        return self._divided(self._numerators @ vectors)
 
     def transposed_times(self, vectors: Floats) -> Floats:
-        return self._transposed @ vectors
+        return self._transposed_numerators @ self._divided(vectors)
+
+    def _divided(self, per_row: Floats) -> Floats:
+        return per_row if self.entries.denominator == 1 else per_row / self.entries.denominator
 
     def squares_times(self, vectors: Floats) -> Floats:
-        if self.entries.values is None:
+        if self.entries.numerators is None:
             return self.transposed_times(vectors)
-        squares = self.entries._replace(values=np.square(self.entries.values))
-        return _wrap(csc_array, (self.width, self.rows), squares) @ vectors
+        return self._to_scipy(np.square(self.entries.values())).T @ vectors
 
     def gram(self, weights: Floats | None) -> Floats:
         as_sparse, as_dense = self._gram_work()
         if as_dense < as_sparse:
             return super().gram(weights)
-        weighted = self._by_row
+        weighted = plain = self._to_scipy()
         if weights is not None:
-            values = weighted.data * np.repeat(weights, np.diff(self.entries.starts))
-            weighted = _wrap(csr_array, weighted.shape, self.entries._replace(values=values))
-        return (self._transposed.tocsr() @ weighted).toarray()
+            weighted = self._to_scipy(plain.data * np.repeat(weights, np.diff(self.entries.starts)))
+        return (plain.T.tocsr() @ weighted).toarray()
 
     def take(self, rows: Rows) -> Self:
         return type(self)(self.entries.take(rows), self.width)
@@ -92,10 +96,10 @@ class Sparse(Matrix):
         every_row = Entries(
             np.arange(self.rows + 1) * len(columns), np.tile(columns, self.rows), np.tile(offset[columns], self.rows)
         )
-        return self._from_scipy(self._by_row - type(self)(every_row, self.width)._by_row)
+        return self._from_scipy(self._to_scipy() - type(self)(every_row, self.width)._to_scipy())
 
     def to_array(self) -> Floats:
-        return self._by_row.toarray()
+        return self._to_scipy().toarray()
 
     @classmethod
     def stack(cls, parts: Sequence[Self]) -> Self:
@@ -108,7 +112,7 @@ def _wrap(kind: type[csr_array] | type[csc_array], shape: tuple[int, int], entri
     matrix.indptr = entries.starts.astype(np.int32, copy=False)
     matrix.indices = entries.keys.astype(np.int32, copy=False)
     count = len(entries.keys)
-    matrix.data = _ones(1 << count.bit_length())[:count] if entries.values is None else entries.values
+    matrix.data = _ones(1 << count.bit_length())[:count] if entries.numerators is None else entries.numerators
     return matrix
 
 

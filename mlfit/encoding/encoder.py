@@ -102,13 +102,13 @@ class Encoder:
         free[self.level_starts[:-1]] = penalised
         return free
 
-    def is_sparse(self, rows: int, pairs: int) -> bool:
+    def is_sparse(self, rows: int, pairs: int, for_few_passes: bool = False) -> bool:
         """Whether to store this many rows, with this many LIBSVM pairs, as a sparse matrix."""
         if self.vocabulary is None:
             width, entries = self.size - self.level_starts[0], rows * len(self.texts)
         else:
             width, entries = (len(self.vocabulary) if self.degree == 1 else 0), pairs
-        return rows * width > _FEW_CELLS and entries < _DENSE_SHARE * rows * width
+        return rows * width > _FEW_CELLS * (5 if for_few_passes else 1) and entries < _DENSE_SHARE * rows * width
 
     def block(self, chunk: Chunk, sparse: bool) -> Block:
         codes = self._codes(chunk)
@@ -147,7 +147,7 @@ class Encoder:
     def _with_averages(self, indicators: Entries, codes: Ints) -> Entries:
         """A gap in a text column takes each level's share."""
         rows = [np.repeat(np.arange(len(codes)), np.diff(indicators.starts))]
-        keys, values = [indicators.keys], [indicators.all_values()]
+        keys, values = [indicators.keys], [indicators.values()]
         for levels, start, column in zip(self.texts, self.level_starts, codes.T, strict=False):
             gaps = np.flatnonzero(column < 0)
             rows.append(np.repeat(gaps, len(levels.names)))

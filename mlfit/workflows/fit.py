@@ -27,7 +27,9 @@ def fit(task: Task, method: Method, settings: Settings, wants_picture: bool) -> 
         if settings.model.cv:
             cv, cv_notes = cross_validate(dataset, method, losses, settings, engine.budget)
         strength = cv.strength if cv else listed_strengths(settings.model)[0]
-        training = prepare(dataset.train, dataset.recipe, dataset.target, losses, settings, engine.budget)
+        training = prepare(
+            dataset.train, dataset.recipe, dataset.target, losses, settings, engine.budget, method == AUTO
+        )
 
         started = time.perf_counter()
         reference = training.reference(strength, settings.solver.tol or method.tol, for_newton=method == AUTO)

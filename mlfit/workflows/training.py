@@ -88,7 +88,13 @@ def _too_large(what: str) -> str:
 
 
 def prepare(
-    chunks: Source[Chunk], recipe: Recipe, target: Target, losses: Losses, settings: Settings, budget: Budget
+    chunks: Source[Chunk],
+    recipe: Recipe,
+    target: Target,
+    losses: Losses,
+    settings: Settings,
+    budget: Budget,
+    for_few_passes: bool = False,
 ) -> Training:
     """Learns the encoder and encodes the chunks, which are used up."""
     progress.announce("Encoding")
@@ -99,7 +105,7 @@ def prepare(
     rows, pairs, nbytes = chunks.sum(
         lambda chunk: (chunk.rows, len(chunk.pairs.entries.keys) if chunk.pairs else 0, chunk.nbytes)
     )
-    sparse = encoder.is_sparse(rows, pairs)
+    sparse = encoder.is_sparse(rows, pairs, for_few_passes)
     emphasis = _class_weights(chunks, encoder) if settings.data.class_weight else None
 
     def encode(chunk: Chunk) -> Block:
