@@ -75,15 +75,21 @@ def test_an_empty_target():
     assert "is empty" in refusal("fit-linear t.csv --target y")
 
 
+def test_a_stray_cell_does_not_become_the_target():
+    write("t.csv", "x,y,\n1,2,\n2,4,99\n3,5,\n")
+    assert "--target" in refusal("fit-linear t.csv")
+
+
 def test_an_absent_file():
     write("sales.csv", "")
     assert "Did you mean sales.csv?" in refusal("fit-linear sale.csv")
 
 
-def test_a_row_of_totals(tiny_pieces):
+@pytest.mark.parametrize("below", ["", "3.5,5\n1,\n"])
+def test_a_row_of_totals(tiny_pieces, below):
     rows = [(index % 7 + 0.5, index % 11) for index in range(900)]
     text = "x,y\n" + "".join(f"{x},{y}\n" for x, y in rows)
-    write("t.csv", text + f"{sum(x for x, _ in rows)},{sum(y for _, y in rows)}\n")
+    write("t.csv", text + f"{sum(x for x, _ in rows)},{sum(y for _, y in rows)}\n{below}")
     assert "line 902: this row is the total" in refusal("fit-linear t.csv")
 
 

@@ -19,6 +19,11 @@ def test_the_reference_level():
     assert len(features("fit-linear t.csv --categorical code --l2 1")) == 7
 
 
+def test_without_an_intercept_each_level_has_its_mean():
+    write("t.csv", "course,y\nMarketing 101,10\nMarketing 101,11\nJunior 10,20\n")
+    assert fit("fit-linear t.csv --no-intercept")["theta"] == {"course=Junior 10": 20, "course=Marketing 101": 10.5}
+
+
 def test_levels_take_their_commonest_spelling():
     write_table("t.csv", pet=["cat", "Dog", "Dog", " dog", "DOG "] * 12, ok=["yes", "no", "No", "no"] * 15, y=Y)
     result = fit("fit-linear t.csv")

@@ -10,6 +10,7 @@ import zipfile
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -104,7 +105,7 @@ def test_formatted_numbers(pattern, swap):
     assert_same_as_plain(rows, "t.csv")
 
 
-@pytest.mark.parametrize("cell", ["1,23{}", "{}%", "#DIV/0!"])
+@pytest.mark.parametrize("cell", ["1,23{}", "{}%", "R$ {},99", "{}.25 EUR", "#DIV/0!"])
 def test_numbers_that_cannot_be_read_never_become_levels(cell):
     write("t.tsv", "x\ty\n" + "".join(f"{cell.format(index % 3)}\t{index}\n" for index in range(9)))
     assert "line 2, column 'x'" in refusal("fit-linear t.tsv")
@@ -144,6 +145,19 @@ def test_parquet(tiny_pieces):
     assert notes(assert_same_as_plain(rows, "t.parquet"), "left-out")[0]["columns"] == ["day"]
 
 
+def test_parquet_from_pandas():
+    frame = pd.DataFrame({"time": pd.to_timedelta([1, 2, 4], unit="D"), "y": [3, 5, 9]}, pd.Index([7, 3, 9], name="id"))
+    frame.to_parquet("t.parquet")
+    assert fit("fit-linear t.parquet")["theta"] == pytest.approx({"(intercept)": 1, "time": 2})
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_points_that_may_group_thousands(delimiter):
+    write("t.csv", "x;y\n800;8\n900;9\n1.000;10\n1.200;12\n".replace(";", delimiter))
+    assert "--decimal" in refusal("fit-linear t.csv")
+    assert fit("fit-linear t.csv --decimal ,")["theta"]["x"] == pytest.approx(0.01)
+
+
 def save_workbook(rows):
     book = openpyxl.Workbook()
     sheet = book.create_sheet("Pets")
@@ -179,6 +193,8 @@ def test_an_error_cell_in_a_workbook_is_no_gap():
         (",2.5,0\n1,2,5\n3,3,7\n4,1,7\n9,2,2\n", ["col1", "col2"]),
         ("2019,2020,y\n1,2,3\n2,5,4\n3,7,9\n4,1,1\n", ["2019", "2020"]),
         ("# a,b\n1,2\n2,5\n3,7\n", ["a"]),
+        ("# a b\n1 2\n2 5\n3 7\n", ["a"]),
+        ("x,g,y\n1,a,2\n2,a,4\n3,a,1\n5,1 2,9\n", ["x", "g=a"]),
         (",0,1\n0,4,2\n1,5,5\n2,9,7\n", ["0"]),
     ],
 )
@@ -187,8 +203,9 @@ def test_whether_there_is_a_header(text, names):
     assert list(fit("fit-linear t.csv")["theta"])[1:] == names
 
 
-def test_a_first_row_that_is_data_but_for_one_word():
-    write("t.csv", "about 2,5.5,7\n1,2,5\n3,8,9\n4,1,7\n")
+@pytest.mark.parametrize("first", ["about 2,5.5,7", "0,1,2", "2019,2020,2021"])
+def test_a_first_row_that_may_be_names_or_data(first):
+    write("t.csv", f"{first}\n1,2,5\n3,8,9\n4,1,7\n")
     assert "--no-header" in refusal("fit-linear t.csv")
 
 

@@ -143,7 +143,7 @@ def test_separation_by_many_columns_together():
     assert "--l2" in refusal(f"fit-logistic {CANCER}", status=3)
 
 
-@pytest.mark.parametrize("method", ["auto", "newton", "gd", "cg-hz", "BFGS", "trust-exact"])
+@pytest.mark.parametrize("method", ["auto", "newton", "gd", "cg-hz", "BFGS", "CG", "Newton-CG", "trust-exact"])
 def test_partial_separation(method):
     x, y = make_data(0, "logistic")
     vip = (y == 1) & (np.arange(len(y)) < 20)

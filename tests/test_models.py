@@ -118,6 +118,14 @@ def test_a_search_picks_the_best_of_its_path_and_refits(task, score, penalty, ro
     assert result["cv"][score] == pytest.approx(best[score]) == pytest.approx(alone["cv"][score], rel=1e-5)
 
 
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_search_reaches_a_column_in_small_units(penalty, seed):
+    income, rate, noise = np.random.default_rng(seed).standard_normal((3, 60))
+    write_table("t.csv", income=1e5 * income, rate=rate / 1000, y=rate + noise / 10)
+    assert fit(f"fit-linear t.csv --cv 5 --{penalty} auto")["cv"]["r2"] > 0.97
+
+
 def test_a_list_of_penalties_is_tried_whole():
     write_xy("t.csv", *make_data(0, "logistic"))
     assert len(fit("fit-logistic t.csv --cv 3 --l2 0,1,10 --l1 0,2")["cv"]["path"]) == 6

@@ -67,6 +67,22 @@ def test_metrics_if_the_target_is_there(model):
     assert mlfit("predict m.json t.csv --ignore-target").stderr == ""
 
 
+def test_a_placeholder_target(model):
+    write("p.csv", "grp,x,y\nant,1,unknown\n")
+    assert "--ignore-target" in refusal("predict m.json p.csv")
+    assert predictions("p.csv --ignore-target") == pytest.approx([3])
+
+
+@pytest.mark.parametrize(
+    ("train", "rows"), [("x,y\n1,2\n2,4\n", 'x\n1\n""\n3\n'), ("a,1,2\nb,2,4\n", "a,,\nb,1,\na,2,\n")]
+)
+def test_a_nearly_empty_row_is_still_a_row(train, rows):
+    write("t.csv", train)
+    write("p.csv", rows)
+    mlfit("fit-linear t.csv --save m.json")
+    assert len(predictions("p.csv")) == 3
+
+
 def test_several_files_and_an_empty_one(model):
     write("empty.csv", "grp,x\n")
     assert mlfit("predict m.json empty.csv").stdout == "prediction\n"

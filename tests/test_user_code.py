@@ -68,7 +68,21 @@ def test_a_loss_with_no_reachable_minimum_never_converges(method, body):
     assert "mine.py:f" in refusal(f"fit-linear t.csv --loss mine.py:f --method {method}", status=3)
 
 
-def test_a_saved_model_needs_no_code(tmp_path):
+def test_a_search_goes_by_the_users_loss():
+    random = np.random.default_rng(0)
+    x = random.standard_normal((500, 1))
+    write_xy("t.csv", x, random.poisson(np.exp(0.8 * x[:, 0] - 1.5)))
+    result = fit(f"fit-linear t.csv --loss {EXAMPLES}/losses.py:poisson --cv 5 --l2 auto")
+    assert result["theta"]["x0"] == pytest.approx(0.8, abs=0.2)
+
+
+def test_what_user_code_prints_stays_out_of_the_result():
+    write("t.csv", "x,y\n1,3\n2,5\n4,8\n")
+    write("mine.py", "def f(z, y):\n    print('here')\n    return (z - y) ** 2\n")
+    assert fit("fit-linear t.csv --loss mine.py:f")["status"] == "converged"
+
+
+def test_a_saved_model_needs_no_code():
     write("t.csv", "x,y\n1,3\n2,5\n4,8\n")
     write("mine.py", "def f(z, y):\n    return (z - y) ** 4\n")
     theta = theta_of(fit("fit-linear t.csv --loss mine.py:f --save m.json"))

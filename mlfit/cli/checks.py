@@ -42,6 +42,7 @@ def make_settings(options: Mapping[str, Any], compares: bool) -> Settings:
     _check_model(settings.model, compares)
     data, scale, plot = settings.data, settings.scale, options["plot"]
     _refuse(data.test and data.holdout, "--test and --holdout are two ways to get test rows. Give one.")
+    _refuse(data.features and not "".join(data.features).strip(", "), "--features names no column.")
     _refuse(options["verbose"] and options["quiet"], "--verbose and --quiet contradict each other.")
     _refuse(scale.cluster and scale.memory, "--memory does not apply with --cluster: workers have their own limits.")
     _refuse(scale.threads and scale.cluster not in (None, "local"), "--threads does not reach a scheduler's workers.")

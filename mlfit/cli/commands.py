@@ -1,7 +1,7 @@
 """The commands. Each imports its workflow only when it runs, so that --help loads no NumPy."""
 
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
 from typing import Any
 
 import click
@@ -45,7 +45,8 @@ def _fit(task: Task, options: dict[str, Any]) -> int:
 
     settings, method = checks.make_settings(options, compares=False), find_method(options["method"])
     check_options([method], settings.model, settings.solver)
-    with showing_activity(options["verbose"], options["quiet"]):
+    # Whatever SciPy or a user's function prints must stay out of the result.
+    with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
         from mlfit.workflows.fit import fit
 
         run = fit(task, method, settings, wants_picture=options["plot"] not in (None, "-"))
@@ -66,7 +67,7 @@ def compare(**options: Any) -> int:
     settings = checks.make_settings(options, compares=True)
     methods = methods_to_compare(options["methods"], settings.model)
     check_options(methods, settings.model, settings.solver)
-    with showing_activity(options["verbose"], options["quiet"]):
+    with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
         from mlfit.workflows.compare import compare
 
         comparison = compare(options["task"], methods, settings)

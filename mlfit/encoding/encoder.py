@@ -96,10 +96,13 @@ class Encoder:
         return np.argsort(ranks, kind="stable")
 
     def free(self, intercept: bool, penalised: bool) -> Mask:
-        """The coefficients that a fit has. Without a penalty, each first level is the reference."""
+        """The coefficients that a fit has. Without a penalty, each first level is the reference.
+
+        Without an intercept to stand for it, the first text column keeps all of its levels, as in R.
+        """
         free = np.ones(self.size, bool)
         free[0] = intercept
-        free[self.level_starts[:-1]] = penalised
+        free[self.level_starts[not intercept : -1]] = penalised
         return free
 
     def is_sparse(self, rows: int, pairs: int, for_few_passes: bool = False) -> bool:

@@ -1,6 +1,7 @@
 """Rows and columns that describe the table and not its subject: a row of totals, a column that counts rows."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -13,18 +14,24 @@ from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 
 _FEWEST_ROWS = 10
+_TAIL_ROWS = 4  # a total may have a mean or a footnote below it
+_FEWEST_TERMS = 5
 _ROUNDING = 1e-3  # totals are often shown with fewer digits than they have
+
+
+class _Row(NamedTuple):
+    line: int
+    numbers: Floats
+    says_total: bool
 
 
 class _Outline(NamedTuple):
     file: str
     rows: int
-    last_line: int
     first: Floats
-    last: Floats
+    tail: list[_Row]
     sums: Floats
     counts_rows: Floats
-    says_total: bool
 
 
 def check_oddities(chunks: Source[Chunk], numeric: Sequence[str], features: Sequence[str]) -> list[Note]:
@@ -36,7 +43,7 @@ def check_oddities(chunks: Source[Chunk], numeric: Sequence[str], features: Sequ
         return []
     counts_rows = np.all([outline.counts_rows for outline in outlines], axis=0)
     for before, after in pairwise(outlines):
-        counts_rows &= after.first == before.last + 1
+        counts_rows &= after.first == before.tail[-1].numbers + 1
     found = tuple(name for name, counts in zip(numeric, counts_rows, strict=True) if counts and name in features)
     message = f"{listed(found)} only counts the rows. If it is a row number, leave it out with --drop."
     return [Note("row-counter", message, found)] if found else []
@@ -50,24 +57,34 @@ def _outline(chunk: Chunk, numeric: Sequence[str]) -> _Outline | None:
     counts_rows = last - first == chunk.rows - 1
     for index in np.flatnonzero(counts_rows):
         counts_rows[index] = (np.diff(chunk.numbers[indices[index]]) == 1).all()
-    says_total = any("total" in text.cell(-1).casefold() for text in chunk.texts.values())
-    sums = chunk.sums()[indices]
-    return _Outline(chunk.file, chunk.rows, int(chunk.lines[-1]), first, last, sums, counts_rows, says_total)
+    tail = [
+        _Row(int(chunk.lines[row]), chunk.numbers[indices, row], _says_total(chunk, row))
+        for row in range(chunk.rows)[-_TAIL_ROWS:]
+    ]
+    return _Outline(chunk.file, chunk.rows, first, tail, chunk.sums()[indices], counts_rows)
+
+
+def _says_total(chunk: Chunk, row: int) -> bool:
+    return any("total" in text.cell(row).casefold() for text in chunk.texts.values())
 
 
 def _refuse_totals(chunks: Source[Chunk], numeric: Sequence[str], outlines: list[_Outline]) -> None:
-    end = outlines[-1]
-    above = np.sum([outline.sums for outline in outlines], axis=0) - end.last
-    is_total = np.abs(above - end.last) < _ROUNDING * np.abs(end.last)
-    needed = 1 if end.says_total else np.count_nonzero(np.nan_to_num(end.last)) // 2 + 1
-    if sum(outline.rows for outline in outlines) <= _FEWEST_ROWS or is_total.sum() < needed:
-        return
+    file, rows_above = outlines[0].file, sum(outline.rows for outline in outlines)
+    above = np.sum([outline.sums for outline in outlines], axis=0)
+    for row in [row for outline in outlines for row in outline.tail][: -_TAIL_ROWS - 1 : -1]:
+        values = np.nan_to_num(row.numbers)
+        above, rows_above = above - values, rows_above - 1
+        is_total = np.abs(above - values) < _ROUNDING * np.abs(values)
+        needed = 1 if row.says_total else np.count_nonzero(values) // 2 + 1
+        if rows_above < _FEWEST_ROWS or is_total.sum() < needed:
+            continue
+        # A few small whole numbers add up to another by chance. A real total stands out, and has many terms.
+        largest, terms = np.stack(chunks.collect(partial(_sizes_above, file, row.line, numeric)), axis=1)
+        is_total &= (largest.max(axis=0) < 0.9 * np.abs(values)) & (terms.sum(axis=0) >= _FEWEST_TERMS)
+        if is_total.sum() >= needed:
+            raise DataError(f"{place(file, row.line)}: this row is the total of the rows above it. Delete it.")
 
-    def largest_above(chunk: Chunk) -> Floats:
-        rows = (chunk.lines < end.last_line) & (chunk.file == end.file)
-        return np.nanmax(np.abs(chunk.columns(numeric)[:, rows]), axis=1, initial=0)
 
-    # Small whole numbers add up to the last by chance. A real total stands out from its column.
-    is_total &= np.max(chunks.collect(largest_above), axis=0) < 0.9 * np.abs(end.last)
-    if is_total.sum() >= needed:
-        raise DataError(f"{place(end.file, end.last_line)}: this row is the total of the rows above it. Delete it.")
+def _sizes_above(file: str, line: int, numeric: Sequence[str], chunk: Chunk) -> Floats:
+    sizes = np.abs(np.nan_to_num(chunk.columns(numeric)[:, (chunk.lines < line) & (chunk.file == file)]))
+    return np.array([sizes.max(axis=1, initial=0), np.count_nonzero(sizes, axis=1)])

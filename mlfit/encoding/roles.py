@@ -29,7 +29,7 @@ class Choices(NamedTuple):
         if self.target is None:
             for name in reversed(columns):
                 needed.add(name)
-                if name not in reader.empty and name not in (self.weights, reader.row_names):
+                if name not in reader.empty and name not in (self.weights, *reader.row_names):
                     break
         return [name for name in columns if name in needed]
 
@@ -60,6 +60,7 @@ def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
         ("--weights", "--drop"),
         ("--weights", "--categorical"),
         ("--categorical", "--drop"),
+        ("--features", "--drop"),
     ]:
         if both := sorted(filter(None, uses[first] & uses[second])):
             raise UsageError(f"{first} and {second} both name {quoted(both[0])}.")
@@ -82,7 +83,7 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
     for name in names:
         if name in (target, choices.weights) or (choices.features and name not in named):
             continue
-        reason = None if name in named else _reason_to_leave_out(columns[name], name == reader.row_names)
+        reason = None if name in named else _reason_to_leave_out(columns[name], name in reader.row_names)
         if reason:
             left_out.setdefault(reason, []).append(name)
         elif name in choices.categorical or columns[name].content in (Content.WORDS, Content.DATES):
@@ -98,7 +99,7 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
 
 def _default_target(reader: Reader, names: list[str], columns: Mapping[str, Column], choices: Choices) -> str:
     for name in reversed(names):
-        if columns[name].content != Content.NOTHING and name not in (choices.weights, reader.row_names):
+        if columns[name].content != Content.NOTHING and name not in (choices.weights, *reader.row_names):
             return name
     raise DataError(f"{reader.file}: no column has values to be the target.")
 

@@ -16,19 +16,24 @@ from mlfit.readers import arrow
 GAP_WORDS = ("NA", "N/A", "#N/A", "NaN", "null", "?")
 
 _CURRENCIES = "$€£¥₹₩"
-_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])\pL*\.?"
+_CURRENCY_WORDS = r"[a-z]{1,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|czk|zł|kč|円"
+_MONTH = (
+    r"(?:jan(?:uary?)?|feb(?:ruary?)?|mar(?:ch)?|märz?|apr(?:il)?|ma[iy]|jun[ei]?|jul[iy]?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|o[ck]t(?:ober)?|nov(?:ember)?|de[cz](?:ember)?)\.?"
+)
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
 _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)\pL*,? )?"
     r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)|\d{4}年\d{1,2}月\d{1,2}日"
-    rf"|{_DAY}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} {_DAY},? \d{{2,4}}|{_MONTH}[- ]\d{{2,4}}"
+    rf"|{_DAY}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} {_DAY},? \d{{2,4}}|{_MONTH}[- ](?:\d\d|\d{{4}})"
     rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?:(?:T|,? ){_TIME})?|{_TIME}"
 )
 # Whatever a person would call a number, or a spreadsheet's failure to compute one.
 _DIGITS = r"(?:(?:\d{1,3}(?:[,.'’ ]\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?"
+_MONEY = f"(?:[{_CURRENCIES}]|{_CURRENCY_WORDS})"
 _LIKE_A_NUMBER = (
-    rf"\(?[+-]?[{_CURRENCIES}]? ?[+-]?{_DIGITS} ?[%{_CURRENCIES}]?[)-]?|[+-]?inf(?:inity)?"
+    rf"\(?[+-]?{_MONEY}? ?[+-]?{_DIGITS} ?(?:%|kr|{_MONEY})?[)-]?|[+-]?inf(?:inity)?"
     r"|#(?:div/0|value|ref|num|null|spill|calc)!|#name\?|###+"
 )
 

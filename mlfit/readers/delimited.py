@@ -15,8 +15,9 @@ from mlfit.errors import DataError, counted, place
 from mlfit.notes import Note
 from mlfit.readers.cells import Kind, Style
 from mlfit.readers.chunk import Chunk, assemble
+from mlfit.readers.delimiters import ALIGNED
 from mlfit.readers.grid import Grid, skip
-from mlfit.readers.layout import ALIGNED, Layout, infer_layout
+from mlfit.readers.layout import Layout, infer_layout
 from mlfit.readers.padding import BLANKS, squeeze_blanks, unpad_quotes
 from mlfit.readers.pieces import Piece, TextReader
 from mlfit.readers.quotes import is_any_of

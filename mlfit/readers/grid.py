@@ -32,7 +32,8 @@ class Grid:
         self.raw = raw = np.frombuffer(piece.data, np.uint8, piece.length)
         self._piece, self.has_spaces = piece, b" " in piece.data
         self._bands: list[Band] = []
-        self._edges = quote_edges(raw, delimiter) if b'"' in piece.data else np.empty(0, np.intp)
+        self._has_quotes = b'"' in piece.data
+        self._edges = quote_edges(raw, delimiter) if self._has_quotes else np.empty(0, np.intp)
         if len(self._edges) % 2:
             raise unclosed_quote(file, self._line_at(self._edges[-1]))
         self._outside = unquoted(len(raw), self._edges) if len(self._edges) else None
@@ -51,7 +52,8 @@ class Grid:
         return self._piece.first_line + int(np.searchsorted(self._piece.newlines, position))
 
     def _find_filled(self, starts: Ints) -> Mask:
-        nothing = self._delimiter + _SPACES + b'"\n'
+        # In a table of one column, "" is how a program writes a row with a gap.
+        nothing = self._delimiter + _SPACES + (b'"\n' if self._width > 1 else b"\n")
         first, second = self.raw[starts], self.raw.take(starts + 1, mode="clip")
         is_filled = ~is_any_of(first, nothing) | ((first != NEWLINE) & ~is_any_of(second, nothing))
         return is_filled if is_filled.all() else np.logical_or.reduceat(~is_any_of(self.raw, nothing), starts)
@@ -107,7 +109,7 @@ class Grid:
             starts, ends = starts[kept], ends[kept]
         last = slice(width - 1, None, width)
         ends[last] = skip(raw, ends[last], starts[last], b"\r", backwards=True)
-        if self._outside is not None:
+        if self._has_quotes:
             opened = np.flatnonzero(raw.take(starts) == QUOTE)
             closes = skip(raw, ends[opened], starts[opened], _SPACES, backwards=True) - 1
             is_quoted = (raw.take(closes) == QUOTE) & (closes > starts[opened])

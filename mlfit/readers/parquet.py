@@ -19,7 +19,7 @@ from mlfit.readers.reader import Parse, Precedent, Reader, Request
 from mlfit.readers.stream import Stream
 from mlfit.settings import FileSettings
 
-_PANDAS_INDEX = "__index_level_0__"
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 class ParquetReader(Reader):
@@ -33,7 +33,9 @@ class ParquetReader(Reader):
             self._parquet = pyarrow.parquet.ParquetFile(stream.whole(), buffer_size=1 << 16, pre_buffer=False)
         self._schema = self._parquet.schema_arrow
         self.columns = column_names(self._schema.names, self.file)
-        self.row_names = _PANDAS_INDEX if _PANDAS_INDEX in self.columns else None
+        self.row_names = {
+            name for name in self.columns if name in (self._schema.pandas_metadata or {}).get("index_columns", ())
+        }
         self.wordy = {name for name, kind in zip(self.columns, self._schema.types, strict=True) if not _is_number(kind)}
         self.style = Style(settings.decimal or ".", settings.decimal is not None, na=settings.na)
 
@@ -87,10 +89,15 @@ class ParquetReader(Reader):
 
 
 def _as_floats(column: pa.Array) -> pa.Array:
+    if pa.types.is_duration(column.type):  # in days, as a spreadsheet has it, whatever ticks this file counts
+        per_day = arrow.to_arrow(np.array([86_400.0 * _TICKS_PER_SECOND[column.type.unit]]))[0]
+        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), per_day)
     if pa.types.is_decimal(column.type):  # through text, it becomes the float that its digits would in a CSV file
         column = column.cast(pa.string())
     return column if pa.types.is_float64(column.type) else column.cast(pa.float64(), safe=False)
 
 
 def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    return any(
+        test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
+    )

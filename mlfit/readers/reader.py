@@ -40,7 +40,7 @@ class Reader(ABC):
         self.file = file
         self.columns: list[str] = []
         self.has_header = True
-        self.row_names: str | None = None
+        self.row_names: set[str] = set()
         self.wordy: set[str] = set()  # columns that have words in the first rows
         self.empty: set[str] = set()  # columns that have nothing there
         self.style = Style()

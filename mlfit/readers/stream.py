@@ -5,6 +5,7 @@ import codecs
 import io
 import lzma
 import os
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -166,7 +167,7 @@ class _Resumed(io.RawIOBase):
 
 def _is_on_disk(source: Any) -> bool:
     try:
-        return source.seekable() and source.fileno() >= 0 and source.tell() == 0
+        return stat.S_ISREG(os.fstat(source.fileno()).st_mode) and source.tell() == 0
     except OSError:
         return False
 

@@ -38,7 +38,9 @@ def _sheet_as_text(stream: Stream, wanted: str | None) -> tuple[bytes, list[Note
     except (UsageError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever the zip and XML parsers raise
-        raise DataError(f"{stream.file}: cannot read it as an xlsx workbook ({error}).") from error
+        raise DataError(
+            f"{stream.file}: cannot read it as an xlsx workbook ({error}). Unzip any other archive first."
+        ) from error
 
     text = io.StringIO()
     width = max(map(len, rows), default=0)

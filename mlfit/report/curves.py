@@ -6,7 +6,7 @@ from mlfit.report import layout
 from mlfit.report.safety import printable
 from mlfit.workflows.result import Comparison, CrossValidation, Run
 
-_SMALLEST_GAP = 1e-16
+_SMALLEST_GAP = 1e-10
 
 
 class Chart(NamedTuple):
@@ -24,12 +24,10 @@ def fit_charts(run: Run) -> list[Chart]:
     costs = [record.cost for record in trace]
     line = [float(record.iteration) for record in trace], costs
     curve = Chart("Learning curve", "iteration", "cost", {method: line}, log_y=0 < 100 * min(costs) < max(costs))
-    return (
-        [curve, _path_chart(run.cv, "log loss" if run.model.classes else "RMSE")] if run.cv and run.cv.path else [curve]
-    )
+    return [curve, _path_chart(run.cv)] if run.cv and run.cv.path else [curve]
 
 
-def _path_chart(cv: CrossValidation, score_name: str) -> Chart:
+def _path_chart(cv: CrossValidation) -> Chart:
     path = cv.path or []
     l1s, l2s = ({point.strength[index] for point in path} for index in (0, 1))
     along, across = ("l1", "l2") if len(l1s) > len(l2s) else ("l2", "l1")
@@ -40,7 +38,7 @@ def _path_chart(cv: CrossValidation, score_name: str) -> Chart:
         ys.append(score)
     marked = getattr(cv.strength, along), dict(path)[cv.strength]
     is_positive = all(getattr(point.strength, along) > 0 for point in path)
-    return Chart("Penalty path", along, f"{cv.folds}-fold {score_name}", lines, log_x=is_positive, marked=marked)
+    return Chart("Penalty path", along, layout.score_label(cv), lines, log_x=is_positive, marked=marked)
 
 
 def comparison_charts(comparison: Comparison) -> list[list[Chart]]:

@@ -24,7 +24,7 @@ def print_fit(run: Run) -> None:
     metrics = {name: values for name, values in measured.items() if values}
     parts: list[Table | Text] = [headline(run), *coefficient_tables(run, console), _solver_table(run)]
     if run.cv and run.cv.path:
-        parts.append(_path_table(run.cv, "log loss" if run.model.classes else "RMSE"))
+        parts.append(_path_table(run.cv))
     parts += _metric_tables(console, metrics, run.model.classes)
     layout.show(console, [*parts, *layout.notes_list(console, run.notes)])
 
@@ -59,12 +59,12 @@ def _solver_table(run: Run) -> Table:
     return layout.table(["method", "status", "iterations", "f evals", "g evals", "cost", "time"], [row], left=2)
 
 
-def _path_table(cv: CrossValidation, score_name: str) -> Table:
+def _path_table(cv: CrossValidation) -> Table:
     rows = [
         [f"{strength.l1:g}", f"{strength.l2:g}", figure(score), "chosen" * (strength == cv.strength)]
         for strength, score in cv.path or ()
     ]
-    return layout.table(["l1", "l2", f"{cv.folds}-fold {score_name}", ""], rows, left=0)
+    return layout.table(["l1", "l2", layout.score_label(cv), ""], rows, left=0)
 
 
 def _metric_tables(console: Console, metrics: Mapping[str, Metrics], classes: Sequence[str]) -> list[Table]:

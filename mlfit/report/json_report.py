@@ -67,7 +67,7 @@ def _run(run: Run) -> dict[str, Any]:
         "odds_ratio": by_name(odds_ratios(model.theta)) if inference and model.classes else None,
         "train": _metrics(run.train),
         "test": _metrics(run.test),
-        "cv": run.cv and _cross_validation(run.cv, "log_loss" if model.classes else "rmse"),
+        "cv": run.cv and _cross_validation(run.cv),
         "notes": [_note(note) for note in run.notes],
     }
 
@@ -76,8 +76,8 @@ def _metrics(metrics: Metrics | None) -> dict[str, Any] | None:
     return None if metrics is None else metrics._asdict()
 
 
-def _cross_validation(cv: CrossValidation, score_name: str) -> dict[str, Any]:
-    path = cv.path and {"path": [point.strength._asdict() | {score_name: point.score} for point in cv.path]}
+def _cross_validation(cv: CrossValidation) -> dict[str, Any]:
+    path = cv.path and {"path": [point.strength._asdict() | {cv.score_name: point.score} for point in cv.path]}
     return cv.metrics._asdict() | {"folds": cv.folds} | (path or {})
 
 

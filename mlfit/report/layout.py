@@ -13,6 +13,7 @@ from mlfit.metrics import ClassMetrics
 from mlfit.notes import Note
 from mlfit.objective.penalty import Strength
 from mlfit.report.safety import printable
+from mlfit.workflows.result import CrossValidation
 
 Cell = str | Text
 _GUTTER = 2
@@ -92,6 +93,10 @@ def duration(seconds: float) -> str:
 
 def penalty(strength: Strength) -> str:
     return ", ".join(f"{name} = {value:g}" for name, value in strength._asdict().items() if value) or "no penalty"
+
+
+def score_label(cv: CrossValidation) -> str:
+    return f"{cv.folds}-fold {cv.score_name.replace('_', ' ').replace('rmse', 'RMSE')}"
 
 
 def status_text(status: str) -> Text:

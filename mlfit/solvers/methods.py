@@ -17,7 +17,7 @@ class Method(NamedTuple):
     takes_l1: bool = False
     most_coefficients: int | None = None  # for one that keeps a square matrix, or has no gradient to follow
     tol: float = 1e-9
-    hopeless_after: int = 1_000_000
+    hopeless_after: int = 1_000_000  # looks by the monitor: iterations or, for sgd, about passes
     is_newton: bool = False
 
 
@@ -32,7 +32,7 @@ _WITHOUT_GRADIENT = 500
 AUTO = Method("auto", "mlfit.solvers.second_order:solve_fastest", takes_l1=True, is_newton=True)
 METHODS = (
     Method("gd", "mlfit.solvers.descent:solve", frozenset({"learning_rate"}), takes_l1=True),
-    Method("sgd", "mlfit.solvers.stochastic:solve", _SGD_OPTIONS, takes_l1=True, tol=1e-3, hopeless_after=100_000_000),
+    Method("sgd", "mlfit.solvers.stochastic:solve", _SGD_OPTIONS, takes_l1=True, tol=1e-3, hopeless_after=30_000),
     Method("newton", "mlfit.solvers.second_order:solve_textbook", is_newton=True),
     Method("cg-hz", "mlfit.solvers.hager_zhang:solve"),
     _scipy("Nelder-Mead", 0, _WITHOUT_GRADIENT),

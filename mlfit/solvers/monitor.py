@@ -26,7 +26,7 @@ class Budgets(NamedTuple):
     tol: float
     max_iter: int | None
     time_limit: float | None
-    hopeless_after: int | None  # give up on a run that, at its present rate, needs more iterations than this
+    hopeless_after: int | None  # give up on a run that, at its present rate, needs more looks than this
     first_review: int
 
 
@@ -187,13 +187,13 @@ class Monitor:
         if self._budgets.hopeless_after is None or known is None:
             return
         self._best = min(self._best, self.cost)
-        if self.iterations < max(2 * reviewed, self._budgets.first_review):
+        if self._looks < max(2 * reviewed, self._budgets.first_review):
             return
         gap = max(self._best - known.cost, self._allowance(known.cost))
-        self._review = (self.iterations, gap)
-        rate = math.log(earlier_gap / gap) / (self.iterations - reviewed) if gap else 0.0
+        self._review = (self._looks, gap)
+        rate = math.log(earlier_gap / gap) / (self._looks - reviewed) if gap else 0.0
         remaining = math.log(gap / self._allowance(known.cost)) / rate if rate > 0 else math.inf
-        if self.iterations + remaining > self._budgets.hopeless_after:
+        if self._looks + remaining > self._budgets.hopeless_after:
             raise Stop(Status.STALLED if rate <= 0 else Status.MAX_ITER)
 
     def _subgradient(self, x: Floats) -> Floats:

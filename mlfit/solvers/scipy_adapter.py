@@ -54,8 +54,10 @@ def solve(job: Job) -> None:
             if given and not job.monitor.iterations:
                 raise UsageError(f"--solver-option: {name} raised {describe(error)}") from error
         # A method that gives up early, on a loss of precision, often goes on well from a fresh start.
-        if given or not job.monitor.cost < cost:
+        # Some give up on a gradient or curvature below a fixed size, so the cost is magnified too.
+        if given or not (job.monitor.cost < cost or functions.gain == 1):
             return
+        functions.gain = max(2.0, min(1 / (float(np.linalg.norm(job.problem.at(job.monitor.x).gradient)) or 1.0), 1e12))
 
 
 def solve_custom(job: Job) -> None:
@@ -99,17 +101,17 @@ def _first_simplex(name: str, x: Floats) -> dict[str, Any]:
 
 class _Functions:
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem
+        self._problem, self.gain = problem, 1.0
         self._hessian: tuple[Floats, Hessian] | None = None
 
     def value(self, x: Floats) -> float:
-        return self._problem.at(np.array(x, float)).value
+        return self.gain * self._problem.at(np.array(x, float)).value
 
     def gradient(self, x: Floats) -> Floats:
-        return self._problem.at(np.array(x, float)).gradient.copy()
+        return self.gain * self._problem.at(np.array(x, float)).gradient
 
     def hessian(self, x: Floats) -> Floats:
-        matrix = self._problem.hessian(x).matrix()
+        matrix = self.gain * self._problem.hessian(x).matrix()
         # dogleg needs it positive definite, which it is not where rows separate or columns repeat.
         matrix[np.diag_indices_from(matrix)] *= 1 + 1e-12
         return matrix + 1e-30 * np.eye(len(x))
@@ -117,4 +119,4 @@ class _Functions:
     def hessian_times(self, x: Floats, vector: Floats) -> Floats:
         if self._hessian is None or not np.array_equal(self._hessian[0], x):
             self._hessian = x.copy(), self._problem.hessian(x)
-        return self._hessian[1].times(np.asarray(vector, float))
+        return self.gain * self._hessian[1].times(np.asarray(vector, float))

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.random import default_rng
 
 from mlfit import progress
 from mlfit.arrays import Floats, Ints
@@ -68,7 +69,7 @@ def _batches(design: Design, size: int, with_replacement: bool, seed: int) -> It
 
 def _draws(rows: int, at_once: int, with_replacement: bool, seed: int) -> Iterator[Ints]:
     if with_replacement:
-        generator = np.random.default_rng(seed)
+        generator = default_rng(seed)
         while True:
             yield generator.integers(rows, size=at_once)
     for epoch in itertools.count():

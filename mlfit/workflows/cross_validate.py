@@ -16,7 +16,7 @@ from mlfit.errors import DataError, UsageError, counted, quoted
 from mlfit.model.model import Model, explain
 from mlfit.notes import Note
 from mlfit.objective.condense import condense
-from mlfit.objective.losses import loss_for
+from mlfit.objective.losses import Loss
 from mlfit.objective.penalty import Strength
 from mlfit.readers.chunk import Chunk
 from mlfit.settings import Settings
@@ -30,8 +30,11 @@ from mlfit.workflows.result import CrossValidation, PathPoint
 from mlfit.workflows.training import Losses, Training, prepare
 
 _SEARCH_TOLERANCE = 1e-6  # far below the differences between folds
-_PATIENCE = 2  # penalties that an automatic path goes on for without a gain
-_GAIN = 1e-6
+# Weak penalties are slow to fit on wide data, so there an automatic path ends once it clearly overfits.
+# Elsewhere it never does: after a plateau, columns in small units may still have their say.
+_WIDE = 500
+_PATIENCE = 2
+_OVERFIT = 0.02
 
 
 class _Fit(NamedTuple):
@@ -63,12 +66,15 @@ class _Fold:
             solution = run_method(search.method, reference, search.solver, loss=search.losses.solved, start=start)
             start = solution.theta if solution.status == Status.CONVERGED else None
             model = Model(self.training.encoder, solution.reported, search.dataset.precedent, None)
-            yield strength, _Fit(model, solution.status, *self.held_out.sum(partial(_loss, model)))
+            yield (
+                strength,
+                _Fit(model, solution.status, *self.held_out.sum(partial(_loss, search.losses.judged, model))),
+            )
 
 
-def _loss(model: Model, chunk: Chunk) -> tuple[float, float]:
+def _loss(loss: Loss, model: Model, chunk: Chunk) -> tuple[float, float]:
     encoder = model.encoder
-    values = loss_for(len(model.classes)).values(encoder.scores(chunk, model.theta)[0], encoder.target.encode(chunk))
+    values = loss.values(encoder.scores(chunk, model.theta)[0], encoder.target.encode(chunk))
     weights: Floats | None = encoder.schema.row_weights(chunk)
     return (float(values.sum()), chunk.rows) if weights is None else (float(weights @ values), float(weights.sum()))
 
@@ -115,15 +121,15 @@ class _Search:
         for strength, fit in fold.walk(path):
             walked.append(strength)
             self.fits[strength] = [fit]
-            worse = worse + 1 if fit.loss > best * (1 + _GAIN) else 0
+            worse = worse + 1 if fit.loss > best + _OVERFIT * abs(best) else 0
             best = min(best, fit.loss)
-            if worse >= patience:
+            if worse >= patience and fold.training.design.size > _WIDE:
                 break
         return walked
 
     def score(self, strength: Strength) -> float:
         mean = sum(fit.loss for fit in self.fits[strength]) / sum(fit.weight for fit in self.fits[strength])
-        return mean if self.dataset.target.classes else math.sqrt(2 * mean)
+        return math.sqrt(2 * mean) if self.losses.judged.is_quadratic else mean
 
     def best(self) -> Strength:
         return min(self.fits, key=lambda strength: np.nan_to_num(self.score(strength), nan=math.inf))
@@ -152,4 +158,5 @@ def cross_validate(
         endings = ", ".join(sorted(set(unfinished)))
         message = f"{len(unfinished)} of {len(statuses)} fits on folds did not converge: {endings}."
         notes.append(Note("fold-not-converged", message))
-    return CrossValidation(search.folds, best, sums.metrics(), path), notes
+    score_name = "loss" if model.loss else "log_loss" if dataset.target.classes else "rmse"
+    return CrossValidation(search.folds, best, sums.metrics(), score_name, path), notes

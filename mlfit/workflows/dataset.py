@@ -38,7 +38,9 @@ def load_dataset(task: Task | None, settings: Settings, engine: Engine) -> Datas
     table = read_training(data, settings.file, engine)
     recipe, schema = table.recipe, table.recipe.schema
     progress.announce("Preparing the rows")
-    every_row, notes = drop_rows_without_say(table.chunks, schema, recipe.file)
+    every_row, notes = drop_rows_without_say(
+        table.chunks, schema, recipe.file, is_target_a_guess=not data.target and not recipe.is_libsvm
+    )
 
     def learn(chunks: Source[Chunk], task: Task | None) -> tuple[Target, list[Note]]:
         return learn_target(chunks, schema, task, schema.target in recipe.categorical, data.positive, recipe.file)

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from mlfit.arrays import Floats, Ints
 from mlfit.encoding import products
 from mlfit.encoding.encoder import Remark
-from mlfit.errors import UsageError, quoted
-from mlfit.metrics import Metrics, predicted_classes
+from mlfit.errors import DataError, UsageError, quoted
+from mlfit.metrics import Metrics, Sums, predicted_classes
 from mlfit.model.model import Model, explain
 from mlfit.notes import Note
 from mlfit.objective.losses import probabilities
-from mlfit.readers.chunk import Text
+from mlfit.readers.chunk import Chunk, Text
 from mlfit.readers.formats import open_reader
 from mlfit.readers.matching import match_columns
 from mlfit.readers.names import Names
@@ -120,7 +121,7 @@ class _Files:
 
     def _predict(self, parse: Parse, kept: list[str]) -> _Part:
         model, as_written = self._model, parse()
-        chunk = model.encoder.schema.conform(as_written)
+        chunk = replace(model.encoder.schema, target="", weights=None).conform(as_written)
         scores, remarks = model.encoder.scores(chunk, model.theta)
         texts = [as_written.texts[name] for name in kept]
         if not model.classes:
@@ -130,5 +131,11 @@ class _Files:
             predictions = Predictions(
                 texts, predicted_classes(scores), [chances] if scores.ndim == 1 else list(chances.T)
             )
-        sums = model.measure(chunk, scores) if chunk.has(model.encoder.target.name) else None
+        sums = self._measure(as_written, scores) if as_written.has(model.encoder.target.name) else None
         return _Part(self._writer.render(predictions), chunk.rows, chunk.blank_rows, sums, remarks)
+
+    def _measure(self, chunk: Chunk, scores: Floats) -> Sums:
+        try:
+            return self._model.measure(self._model.encoder.schema.conform(chunk), scores)
+        except DataError as error:
+            raise DataError(f"{error} Or predict without metrics, with --ignore-target.") from error

@@ -50,7 +50,7 @@ class _Shards:
                 {*first.wordy, *self.choices.categorical, *self._keep_text},
             )
             # The target and the weights may be among them, so this never refuses what would fit.
-            inputs = len({*names} - keep_text - first.empty - {first.row_names})
+            inputs = len({*names} - keep_text - first.empty - first.row_names)
             products.check_degree(max(inputs - 1 - bool(self.choices.weights), 0), self._data.degree)
             growth = products.growth(inputs, self._data.degree)
             wanted = set(names)

@@ -15,13 +15,14 @@ from mlfit.workflows.picture import Picture
 
 class PathPoint(NamedTuple):
     strength: Strength
-    score: float  # the pooled out-of-fold log loss, or RMSE
+    score: float
 
 
 class CrossValidation(NamedTuple):
     folds: int
     strength: Strength
     metrics: Metrics
+    score_name: str  # of what the path's scores are, pooled over the folds
     path: list[PathPoint] | None
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from mlfit.arrays import Mask
 from mlfit.blocks.source import Source
 from mlfit.encoding.schema import Schema
-from mlfit.errors import DataError, counted, listed
+from mlfit.errors import DataError, counted, listed, quoted
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 
 
-def drop_rows_without_say(chunks: Source[Chunk], schema: Schema, file: str) -> tuple[Source[Chunk], list[Note]]:
+def drop_rows_without_say(
+    chunks: Source[Chunk], schema: Schema, file: str, is_target_a_guess: bool = False
+) -> tuple[Source[Chunk], list[Note]]:
     """Those with no target, and those that weigh nothing."""
 
     def faults(chunk: Chunk) -> tuple[Mask, Mask]:
@@ -25,6 +27,11 @@ def drop_rows_without_say(chunks: Source[Chunk], schema: Schema, file: str) -> t
     rows, no_target, weightless = chunks.sum(lambda chunk: (chunk.rows, *(int(mask.sum()) for mask in faults(chunk))))
     if no_target + weightless == rows:
         raise DataError(f"{file}: no row has {'a weight above zero' if weightless else f'a value of {schema.target}'}.")
+    if is_target_a_guess and 2 * no_target > rows:
+        raise DataError(
+            f"{file}: {no_target} of {rows} rows have nothing in the last column, {quoted(schema.target)}. "
+            "Name the column to predict with --target."
+        )
     notes = []
     if no_target:
         notes.append(

@@ -1,0 +1,46 @@
+"""Every kind of matrix gives the products of the array that it stands for."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+
+from mlfit.blocks.entries import Entries
+from mlfit.blocks.matrix import Dense, Joined
+from mlfit.blocks.shuffle import shuffled
+from mlfit.blocks.sparse import Sparse
+
+
+def sparse(array):
+    rows = csr_array(array)
+    return Sparse(Entries(rows.indptr, rows.indices, rows.data).packed(), array.shape[1])
+
+
+KINDS = {
+    "dense": lambda array: Dense(array.T),
+    "sparse": sparse,
+    "joined": lambda array: Joined(Dense(array.T[:2]), sparse(array[:, 2:])),
+}
+VALUES = [np.sign, np.round, lambda values: values.round(4), lambda values: 1e7 * values.round(), np.asarray]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(seed=st.integers(0, 999), density=st.sampled_from([0.01, 0.5]), written=st.sampled_from(VALUES))
+def test_products(kind, seed, density, written):
+    random = np.random.default_rng(seed)
+    array = written(random.exponential(9, (60, 40))) * (random.random((60, 40)) < density)
+    matrix, vectors, weights = KINDS[kind](array), random.random((40, 3)), random.random(60)
+    assert (matrix.to_array() == array).all()
+    assert matrix.times(vectors) == pytest.approx(array @ vectors)
+    assert matrix.transposed_times(weights) == pytest.approx(weights @ array)
+    assert matrix.squares_times(weights) == pytest.approx(weights @ array**2)
+    assert matrix.gram(weights) == pytest.approx(array.T * weights @ array)
+    rows, offset = random.permutation(60)[:9], 3.0 * (np.arange(40) % 7 == 0)
+    stacked = matrix.stack([matrix.take(rows), matrix.shifted(offset).take(slice(5, 20))])
+    assert (stacked.to_array() == np.vstack([array[rows], array[5:20] - offset])).all()
+
+
+@given(st.integers(1, 5000), st.integers(0, 9))
+def test_a_shuffle_is_a_permutation(count, seed):
+    assert sorted(shuffled(np.arange(count), count, seed)) == list(range(count))
