@@ -32,4 +32,4 @@ def tiny_pieces(monkeypatch):
     monkeypatch.setattr("mlfit.readers.delimited._BYTES_PER_COLUMN", 1)
     monkeypatch.setattr("mlfit.readers.grid.BAND_BYTES", 512)
     monkeypatch.setattr("mlfit.readers.libsvm.BAND_BYTES", 512)
-    monkeypatch.setattr("mlfit.workflows.training._BLOCK_BYTES", 4096)
+    monkeypatch.setattr("mlfit.workflows.blocking._BLOCK_BYTES", 4096)

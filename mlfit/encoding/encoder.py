@@ -125,7 +125,7 @@ class Encoder:
     def scores(self, chunk: Chunk, theta: Floats) -> tuple[Floats, Counter[Remark]]:
         remarks: Counter[Remark] = Counter()
         codes = self._codes(chunk)
-        sparse = self.is_sparse(chunk.rows, len(chunk.pairs.entries.keys) if chunk.pairs else 0)
+        sparse = self.is_sparse(chunk.rows, chunk.pair_count)
         scores = self._matrix(chunk, self._indicators(codes), sparse, remarks).times(theta[1:]) + theta[0]
         for levels, start, column in zip(self.texts, self.level_starts, codes.T, strict=False):
             if (column < 0).any():
@@ -164,7 +164,7 @@ class Encoder:
     def _matrix(self, chunk: Chunk, indicators: Entries, sparse: bool, remarks: Counter[Remark]) -> Matrix:
         if self.vocabulary is not None and chunk.pairs is not None:
             entries = self.vocabulary.encode(chunk.pairs)
-            remarks[Remark("unseen", "")] = len(chunk.pairs.entries.keys) - len(entries.keys)
+            remarks[Remark("unseen", "")] = chunk.pair_count - len(entries.keys)
             if sparse:
                 return _sparse(entries, len(self.vocabulary))
             numbers = entries.to_columns(len(self.vocabulary))

@@ -14,7 +14,8 @@ from mlfit.objective.coordinates import Scaled, Whitened
 from mlfit.objective.factor import inverse_root
 from mlfit.objective.problem import Problem
 from mlfit.objective.whitening import Whitening
-from mlfit.solvers.reference import Reference, Status
+from mlfit.solvers.reference import Reference
+from mlfit.solvers.stopping import Status
 
 _INVOLVED = 1e-4  # a column's least part, in standard units, in a direction that it is blamed for
 _FLAT = 1e-13
@@ -27,8 +28,9 @@ class Diagnosis(NamedTuple):
     variances: Floats | None = None  # of theta, for unit dispersion; NaN where it is not determined
 
 
-def diagnose(reference: Reference, name: Callable[[int], str]) -> Diagnosis:
+def diagnose(reference: Reference) -> Diagnosis:
     problem, objective = reference.problem, reference.problem.objective
+    name = objective.design.name
     if not objective.penalty.strength.is_zero:
         return Diagnosis([])
     notes = _too_few_rows(int(objective.free.sum()), objective.design.rows)

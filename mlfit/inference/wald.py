@@ -9,8 +9,8 @@ from mlfit.arrays import Floats
 from mlfit.inference.diagnosis import Diagnosis
 from mlfit.inference.distributions import critical_value, two_sided_p
 from mlfit.objective.objective import Objective
-from mlfit.solvers.reference import Status
 from mlfit.solvers.run import Solution
+from mlfit.solvers.stopping import Status
 
 _FARTHEST = 0.25  # standard errors between theta and the optimum
 

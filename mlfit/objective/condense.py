@@ -38,7 +38,7 @@ def condense(design: Design) -> Design:
     rows = means[:, None] + np.hstack([reach, -reach])
     weights = np.full(2 * size, design.weight / (2 * size))
     block = Block(Dense(rows[:-1]), rows[-1] + centre, weights, weights)
-    return Design(LocalSource([lambda: block], Threads(1), design.budget), design.offset, design.budget)
+    return Design(LocalSource([lambda: block], Threads(1), design.budget), design.offset, design.name, design.budget)
 
 
 def _target_sums(centre: float, block: Block) -> tuple[Floats, Floats, float]:

@@ -1,6 +1,7 @@
 """The training blocks, and what is known of them whatever the loss or penalty."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,17 +13,11 @@ from mlfit.blocks.block import Block, with_intercept
 from mlfit.blocks.budget import Budget
 from mlfit.blocks.matrix import Work
 from mlfit.blocks.source import Source
+from mlfit.errors import DataError, quoted
 
 _LARGE_OFFSET = 30  # standard deviations
 _RUN = 16
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly, and fall in step with no pattern in the rows
-
-
-class OutOfRange(Exception):
-    """The squares of a column overflow or vanish."""
-
-    def __init__(self, position: int) -> None:
-        self.position = position
 
 
 class Moments(NamedTuple):
@@ -40,8 +35,8 @@ class Moments(NamedTuple):
 class Design:
     """The blocks hold the features less `offset`, so a theta for them has another intercept than the file's."""
 
-    def __init__(self, blocks: Source[Block], offset: Floats, budget: Budget) -> None:
-        self.blocks, self.offset, self.budget = blocks, offset, budget
+    def __init__(self, blocks: Source[Block], offset: Floats, name: Callable[[int], str], budget: Budget) -> None:
+        self.blocks, self.offset, self.name, self.budget = blocks, offset, name, budget
         self.size = 1 + len(offset)
         self._samples: dict[int, Design] = {}
         rows, weights, lightest, work = zip(*blocks.collect(_describe), strict=True)
@@ -53,19 +48,22 @@ class Design:
     @cached_property
     def gram(self) -> Floats:
         gram = self.blocks.sum(lambda block: block.gram(block.weights)) / self.weight
-        self.moments = _checked(Moments(gram[0], gram.diagonal()))  # which saves their own pass
+        self.moments = self._checked(Moments(gram[0], gram.diagonal()))  # which saves their own pass
         return gram
 
     @cached_property
     def moments(self) -> Moments:
-        return _checked(_moments(self.blocks))
+        return self._checked(_moments(self.blocks))
+
+    def _checked(self, moments: Moments) -> Moments:
+        too_small = (moments.mean_squares < limits.LARGEST_VALUE**-2) & (moments.means != 0)
+        for position in np.flatnonzero(too_small | ~(moments.mean_squares < limits.LARGEST_VALUE**2))[:1]:
+            raise out_of_range(self.name(position))
+        return moments
 
     def unshift(self, theta: Floats) -> Floats:
         """In the file's units."""
         return with_intercept(theta[0] - np.tensordot(self.offset, theta[1:], 1), theta[1:])
-
-    def shift(self, theta: Floats) -> Floats:
-        return with_intercept(theta[0] + np.tensordot(self.offset, theta[1:], 1), theta[1:])
 
     def sample(self, fraction: int) -> "Design":
         """About 1/fraction of the rows, in short runs. The same ones however the rows are cut into blocks."""
@@ -79,7 +77,7 @@ class Design:
 
         if fraction not in self._samples:
             blocks = self.blocks.map_indexed(draw).stored(group=max(fraction // 2, 1), join=Block.stack)
-            self._samples[fraction] = Design(blocks, self.offset, self.budget)
+            self._samples[fraction] = Design(blocks, self.offset, self.name, self.budget)
         return self._samples[fraction]
 
 
@@ -94,11 +92,9 @@ def find_offset(sample: Source[Block | None]) -> Floats:
     return np.where(is_far, moments.means, 0.0)[1:]
 
 
-def _checked(moments: Moments) -> Moments:
-    too_small = (moments.mean_squares < limits.LARGEST_VALUE**-2) & (moments.means != 0)
-    for position in np.flatnonzero(too_small | ~(moments.mean_squares < limits.LARGEST_VALUE**2))[:1]:
-        raise OutOfRange(int(position))
-    return moments
+def out_of_range(name: str) -> DataError:
+    largest = limits.LARGEST_VALUE
+    return DataError(f"The values of {quoted(name)} are over {largest:g} or under {1 / largest:g}. Rescale them.")
 
 
 def _describe(block: Block) -> tuple[int, float, float, Work]:

@@ -65,6 +65,10 @@ class Chunk:
         return len(self.lines)
 
     @property
+    def pair_count(self) -> int:
+        return len(self.pairs.entries.keys) if self.pairs else 0
+
+    @property
     def nbytes(self) -> int:
         texts = sum(text.codes.nbytes + text.spellings.nbytes for text in self.texts.values())
         return self.lines.nbytes + self.numbers.nbytes + texts + (self.pairs.entries.nbytes if self.pairs else 0)

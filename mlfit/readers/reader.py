@@ -46,6 +46,9 @@ class Reader(ABC):
         self.style = Style()
         self.notes: list[Note] = []
 
+    def as_precedent(self, settings: FileSettings) -> Precedent:
+        return Precedent(settings, tuple(self.columns), self.has_header, self.style.decimal, self.is_libsvm)
+
     @abstractmethod
     def parses(self, request: Request, span: Any = None) -> Iterator[Parse]:
         """Cuts the file, or one span of it, into pieces that may be parsed on any thread."""

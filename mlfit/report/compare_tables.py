@@ -11,7 +11,7 @@ from mlfit.notes import Note
 from mlfit.report import layout
 from mlfit.report.fit_tables import headline
 from mlfit.report.layout import figure, plain
-from mlfit.solvers.reference import Status
+from mlfit.solvers.stopping import Status
 from mlfit.workflows.result import Comparison, Failure, Run
 
 _FEW_COEFFICIENTS = 6

@@ -2,9 +2,6 @@
 
 import logging
 import math
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +12,8 @@ from mlfit.blocks.block import with_intercept
 from mlfit.objective.penalty import shrink
 from mlfit.objective.problem import Problem
 from mlfit.solvers.newton import allowance
-from mlfit.solvers.reference import Optimum, Reference, Status
+from mlfit.solvers.reference import Optimum, Reference
+from mlfit.solvers.stopping import Clock, Status, Stop
 
 _DIVERGED = 1e12  # times the cost at zero
 _NEAR = 100  # allowances: when the last gain is this small, it is time to find the optimum
@@ -38,36 +36,6 @@ class Record(NamedTuple):
     passes: float
 
 
-class Stop(BaseException):
-    """Ends a solver from within. It is no Exception, so that a user's method cannot swallow it by accident."""
-
-    def __init__(self, status: Status) -> None:
-        self.status = status
-
-
-class Clock:
-    def __init__(self, limit: float | None) -> None:
-        self._limit, self._started = limit, time.perf_counter()
-        self._paused_at: float | None = None
-
-    @property
-    def seconds(self) -> float:
-        return (self._paused_at or time.perf_counter()) - self._started
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        paused_at = self._paused_at = time.perf_counter()
-        try:
-            yield
-        finally:
-            self._started += time.perf_counter() - paused_at
-            self._paused_at = None
-
-    def check(self) -> None:
-        if self._limit is not None and self.seconds > self._limit:
-            raise Stop(Status.TIME_LIMIT)
-
-
 class Monitor:
     """Its own work is off the clock, and is never counted against the solver."""
 
@@ -75,7 +43,7 @@ class Monitor:
         self._label, self._problem, self._reference, self._budgets = label, problem, reference, budgets
         self._objective = reference.problem.objective
         self._is_verbose = progress.log.isEnabledFor(logging.INFO)
-        self.wants_detail = keeps_trace or self._is_verbose
+        self._wants_detail = keeps_trace or self._is_verbose
         self.trace: list[Record] = []
         self.iterations = 0
         self.x: Floats = np.zeros(problem.size)
@@ -99,7 +67,7 @@ class Monitor:
                 self._examine(x, value)
                 if not certifies_itself:
                     self._test_convergence()
-        elif self.wants_detail and (self.iterations <= _LONG_RUN or self._objective.design.rows <= 10_000):
+        elif self._wants_detail and (self.iterations <= _LONG_RUN or self._objective.design.rows <= 10_000):
             with self.clock.paused():
                 self._record(x, self._cost_at(x, value), float(np.linalg.norm(x - self.x)))
         self._latest = x
@@ -203,7 +171,7 @@ class Monitor:
         return np.where(theta != 0, gradient + l1 * np.sign(theta), shrink(gradient, l1))
 
     def _record(self, x: Floats, cost: float, step: float) -> None:
-        if not self.wants_detail:
+        if not self._wants_detail:
             return
         gradient, objective = self._subgradient(x), self._objective
         gradient += np.multiply.outer(with_intercept(0.0, objective.design.offset), gradient[0])  # in the file's units

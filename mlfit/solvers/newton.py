@@ -9,6 +9,7 @@ import numpy as np
 from mlfit.arrays import Floats, inner
 from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.lasso_step import LassoStepper
+from mlfit.solvers.line_search import line_search
 from mlfit.solvers.newton_step import SmoothStepper, Step, Stepper
 from mlfit.solvers.quasi_newton_step import QuasiNewtonStepper
 from mlfit.solvers.sampled_step import SampledStepper
@@ -17,7 +18,6 @@ from mlfit.solvers.sampled_step import SampledStepper
 _SAFETY = 4
 _ROUNDING = 1e-14
 _MOST_ITERATIONS = 10_000
-_LONGEST_STRETCH = 64
 
 
 class Iterate(NamedTuple):
@@ -43,7 +43,7 @@ def choose_stepper(problem: Problem) -> Stepper:
 
 
 def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
-    """Ends with an optimal iterate, or without one if it stalls. A `bold` search may go past the Newton step."""
+    """Ends with an optimal iterate, or without one if it stalls."""
     point, damping, idle = problem.at(x), 0.0, 0
     at_zero = problem.objective.origin.cost / problem.cost_scale
     for _ in range(_MOST_ITERATIONS):
@@ -56,7 +56,7 @@ def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, b
         if is_close and (step.is_proven or step.gap <= 10 * rounding or _is_short(problem, step)):
             yield _last_step(problem, point, step, rounding)
             return
-        found = _line_search(problem, point, step, (bold or is_close) and step.may_stretch)
+        found = line_search(problem, point, step, (bold or is_close) and step.may_stretch)
         if found is None or (idle := idle + 1 if found[0].value >= point.value else 0) > 3:
             if is_close:
                 yield Iterate(point, is_optimal=True, has_moved=False)
@@ -86,33 +86,6 @@ def _last_step(problem: Problem, point: Point, step: Step, rounding: float) -> I
         return Iterate(point._replace(x=point.x + is_safe * step.direction), is_optimal=True, has_moved=False)
     last = problem.at(point.x + step.direction)
     return Iterate(last, True) if last.value <= point.value else Iterate(point, True, has_moved=False)
-
-
-def _line_search(problem: Problem, point: Point, step: Step, bold: bool) -> tuple[Point, float] | None:
-    """A better point, and the multiple of the step that reached it."""
-    direction, slope = step.direction, -2 * step.decrease
-    reach = 1e3 * (1 + np.linalg.norm(point.x)) / (np.linalg.norm(direction) or 1.0)
-    length = 1.0 if problem.objective.loss.is_quadratic else min(1.0, float(reach))
-    for _ in range(60):
-        trial = problem.at(point.x + length * direction)
-        rise = trial.value - point.value
-        # Where rounding hides a small decrease, the slope still shows it.
-        has_levelled = problem.l1 is None and abs(inner(trial.gradient, direction)) <= -slope / 2
-        if np.isfinite(trial.gradient).all() and (
-            rise <= 1e-4 * length * slope or (has_levelled and rise <= 1e-6 * abs(point.value))
-        ):
-            break
-        length *= np.clip(-slope * length / (2 * (rise - slope * length)), 0.1, 0.5) if rise < math.inf else 0.1
-    else:
-        return None
-    while bold and 1 <= length < _LONGEST_STRETCH and inner(trial.gradient, direction) < slope / 4:
-        if trial.value * problem.cost_scale < problem.objective.separated_below:
-            break
-        further = problem.at(point.x + 2 * length * direction)
-        if not further.value < trial.value:
-            break
-        trial, length = further, 2 * length
-    return trial, length
 
 
 def _next_damping(damping: float, step: Step, length: float, allowed: float) -> float:

@@ -1,7 +1,6 @@
 """The optimum against which a run is judged."""
 
 import math
-from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,7 @@ import numpy as np
 from mlfit.arrays import Floats
 from mlfit.objective.problem import Problem
 from mlfit.solvers.newton import choose_stepper, head_start, newton_iterates
-
-
-class Status(StrEnum):
-    CONVERGED = "converged"
-    MAX_ITER = "max-iter"
-    TIME_LIMIT = "time-limit"
-    STALLED = "stalled"
-    DIVERGED = "diverged"
-    SEPARATED = "separated"
+from mlfit.solvers.stopping import Status
 
 
 class Optimum(NamedTuple):

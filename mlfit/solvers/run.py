@@ -13,9 +13,10 @@ from mlfit.objective.objective import Objective
 from mlfit.objective.problem import Problem, Usage, square_bytes
 from mlfit.settings import SolverSettings
 from mlfit.solvers.methods import AUTO, Method
-from mlfit.solvers.monitor import Budgets, Monitor, Record, Stop
-from mlfit.solvers.reference import Reference, Status
+from mlfit.solvers.monitor import Budgets, Monitor, Record
+from mlfit.solvers.reference import Reference
 from mlfit.solvers.refine import refine
+from mlfit.solvers.stopping import Status, Stop
 
 
 class Job(NamedTuple):

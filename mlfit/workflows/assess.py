@@ -7,8 +7,9 @@ from mlfit.metrics import measure
 from mlfit.model.model import Model, explain
 from mlfit.notes import Note
 from mlfit.settings import Settings, SolverSettings
-from mlfit.solvers.reference import Reference, Status
+from mlfit.solvers.reference import Reference
 from mlfit.solvers.run import Solution
+from mlfit.solvers.stopping import Status
 from mlfit.workflows.dataset import Dataset
 from mlfit.workflows.result import Run
 from mlfit.workflows.training import Training

@@ -11,8 +11,8 @@ from mlfit.objective.penalty import Strength
 from mlfit.settings import Settings, Task
 from mlfit.solvers.methods import Method
 from mlfit.solvers.newton import allowance
-from mlfit.solvers.reference import Status
 from mlfit.solvers.run import run_method
+from mlfit.solvers.stopping import Status
 from mlfit.workflows.assess import assess
 from mlfit.workflows.dataset import load_dataset
 from mlfit.workflows.engine import start_engine
@@ -43,7 +43,7 @@ def compare(task: Task | None, methods: Sequence[Method], settings: Settings) ->
             patience = max(_SHORTEST_TIME_LIMIT, round(_PATIENCE * (time.perf_counter() - started)))
             solver = solver._replace(time_limit=solver.time_limit or patience)
             optima[strength] = optimum.cost if optimum.status == Status.CONVERGED else None
-            diagnosis = diagnose(reference, training.encoder.name)
+            diagnosis = diagnose(reference)
             for method in methods:
                 try:
                     solution = run_method(

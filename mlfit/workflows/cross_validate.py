@@ -21,8 +21,8 @@ from mlfit.objective.penalty import Strength
 from mlfit.readers.chunk import Chunk
 from mlfit.settings import Settings
 from mlfit.solvers.methods import AUTO, Method
-from mlfit.solvers.reference import Status
 from mlfit.solvers.run import run_method
+from mlfit.solvers.stopping import Status
 from mlfit.workflows.dataset import Dataset
 from mlfit.workflows.lottery import Lottery, chosen, passed_over
 from mlfit.workflows.penalties import listed_strengths, paths_to_search

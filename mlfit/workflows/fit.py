@@ -39,7 +39,7 @@ def fit(task: Task, method: Method, settings: Settings, wants_picture: bool) -> 
         )
         solution = solution._replace(seconds=preconditioning + solution.seconds)
 
-        run = assess(solution, reference, diagnose(reference, training.encoder.name), training, dataset)
+        run = assess(solution, reference, diagnose(reference), training, dataset)
         run.cv, run.notes = cv, run.notes + cv_notes
         run.picture = take_picture(run.model, training.design, solution.theta) if wants_picture else None
         return run

@@ -15,7 +15,7 @@ from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.formats import open_reader
 from mlfit.readers.matching import match_columns
-from mlfit.readers.reader import Precedent, Reader
+from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import can_reopen, display_name
 from mlfit.settings import DataSettings, FileSettings
 from mlfit.workflows.engine import Engine, OpenFile
@@ -40,41 +40,34 @@ class _Shards:
         self.notes: list[Note] = []
 
     def __iter__(self) -> Iterator[OpenFile]:
-        with open_reader(self._data.train[0], self._file) as first:
+        first_path, *other_paths = self._data.train
+        with open_reader(first_path, self._file) as first:
             self.first, self.choices = first, resolve_choices(self._data, first)
-            self.precedent = Precedent(
-                self._file, tuple(first.columns), first.has_header, first.style.decimal, first.is_libsvm
-            )
-            names, keep_text = (
-                self.choices.to_read(first),
-                {*first.wordy, *self.choices.categorical, *self._keep_text},
-            )
-            # The target and the weights may be among them, so this never refuses what would fit.
-            inputs = len({*names} - keep_text - first.empty - first.row_names)
-            products.check_degree(max(inputs - 1 - bool(self.choices.weights), 0), self._data.degree)
-            growth = products.growth(inputs, self._data.degree)
-            wanted = set(names)
-            columns = {position: name for position, name in enumerate(first.columns) if name in wanted}
+            self.precedent = first.as_precedent(self._file)
+            names = self.choices.to_read(first)
+            keep_text = {*first.wordy, *self.choices.categorical, *self._keep_text}
+            request = self._request(names, keep_text)
             self.notes += first.notes
-            yield OpenFile(
-                self._data.train[0], self._file, None, first, self._engine.request(columns, keep_text, growth)
-            )
-        for path in self._data.train[1:]:
+            yield OpenFile(first_path, self._file, None, first, request)
+        for path in other_paths:
             with open_reader(path, FileSettings(), self.precedent, sibling=first) as reader:
                 columns = match_columns(reader, self.precedent, names, by_position=True)
                 self.notes += reader.notes + self._extra_columns(reader)
-                yield OpenFile(
-                    path, FileSettings(), self.precedent, reader, self._engine.request(columns, keep_text, growth)
-                )
+                yield OpenFile(path, FileSettings(), self.precedent, reader, request._replace(columns=columns))
+
+    def _request(self, names: list[str], keep_text: set[str]) -> Request:
+        wanted, degree = set(names), self._data.degree
+        numeric = len(wanted - keep_text - self.first.empty - self.first.row_names)
+        # Less the target and the weights, which may be among them: this never refuses what would fit.
+        products.check_degree(max(numeric - 1 - bool(self.choices.weights), 0), degree)
+        columns = {position: name for position, name in enumerate(self.first.columns) if name in wanted}
+        return self._engine.request(columns, keep_text, products.growth(numeric, degree))
 
     def _extra_columns(self, reader: Reader) -> list[Note]:
         known = {name.casefold() for name in self.first.columns}
         extra = tuple(name for name in reader.columns if reader.has_header and name.casefold() not in known)
-        return (
-            [Note("left-out", f"{reader.file}: left out {listed(extra)}: not in the first file.", extra)]
-            if extra
-            else []
-        )
+        message = f"{reader.file}: left out {listed(extra)}: not in the first file."
+        return [Note("left-out", message, extra)] if extra else []
 
 
 def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_text: set[str] | None = None) -> Table:

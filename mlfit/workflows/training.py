@@ -2,14 +2,11 @@
 
 import math
 from collections import Counter
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from mlfit import limits, progress
-from mlfit.arrays import Floats
-from mlfit.blocks.block import Block
+from mlfit import progress
 from mlfit.blocks.budget import Budget
 from mlfit.blocks.source import Source
 from mlfit.encoding.encoder import Encoder
@@ -18,7 +15,7 @@ from mlfit.encoding.target import Target
 from mlfit.errors import DataError, UsageError, quoted
 from mlfit.notes import Note
 from mlfit.objective.derived import AutomaticLoss, NumericLoss, UserFormula
-from mlfit.objective.design import Design, OutOfRange, find_offset
+from mlfit.objective.design import Design, out_of_range
 from mlfit.objective.losses import Loss, loss_for
 from mlfit.objective.objective import Objective
 from mlfit.objective.penalty import Penalty, Strength
@@ -26,10 +23,9 @@ from mlfit.objective.problem import precondition
 from mlfit.readers.chunk import Chunk
 from mlfit.settings import Settings
 from mlfit.solvers.reference import Reference
+from mlfit.workflows.blocking import build_design
 
-_BLOCK_BYTES = 1 << 22
 _BYTES_PER_COEFFICIENT = 250  # a solver's vectors, and a name
-_PEEKED_CHUNKS, _PEEKED_ROWS = 4, 256
 
 
 class Losses(NamedTuple):
@@ -61,30 +57,17 @@ class Training(NamedTuple):
         free = self.encoder.free(intercept=not model.no_intercept, penalised=not strength.is_zero)
         if not free.any():
             raise UsageError("--no-intercept leaves nothing to fit, as there are no features.")
-        objective = Objective(
-            self.design, self.losses.judged, Penalty.of(strength, self.design, model.standardize), free
-        )
-        if not np.isfinite(objective.origin).all():
-            fault = (
-                f"--loss {model.loss} or its slope is NaN or infinite at z = 0"
-                if model.loss
-                else _too_large("the target")
-            )
-            raise DataError(f"{fault}.")
-        return objective
+        penalty = Penalty.of(strength, self.design, model.standardize)
+        objective = Objective(self.design, self.losses.judged, penalty, free)
+        if np.isfinite(objective.origin).all():
+            return objective
+        if model.loss:
+            raise DataError(f"--loss {model.loss} or its slope is NaN or infinite at z = 0.")
+        raise out_of_range(self.encoder.target.name)
 
     def reference(self, strength: Strength, tol: float, for_newton: bool) -> Reference:
         progress.announce("Scaling the columns")
-        try:
-            return Reference(precondition(self.objective(strength), self.encoder.file_order, for_newton), tol)
-        except OutOfRange as error:
-            raise DataError(f"{_too_large(quoted(self.encoder.name(error.position)))}.") from error
-
-
-def _too_large(what: str) -> str:
-    return (
-        f"The values of {what} are beyond {limits.LARGEST_VALUE:g} or within {1 / limits.LARGEST_VALUE:g}. Rescale them"
-    )
+        return Reference(precondition(self.objective(strength), self.encoder.file_order, for_newton), tol)
 
 
 def prepare(
@@ -102,48 +85,8 @@ def prepare(
     coefficients = encoder.size * math.prod(losses.judged.score_shape)
     budget.require(_BYTES_PER_COEFFICIENT * coefficients, f"A model of {coefficients} coefficients")
     _check_names(encoder, recipe.file)
-    rows, pairs, nbytes = chunks.sum(
-        lambda chunk: (chunk.rows, len(chunk.pairs.entries.keys) if chunk.pairs else 0, chunk.nbytes)
-    )
-    sparse = encoder.is_sparse(rows, pairs, for_few_passes)
-    emphasis = _class_weights(chunks, encoder) if settings.data.class_weight else None
-
-    def encode(chunk: Chunk) -> Block:
-        block = encoder.block(chunk, sparse)
-        return (
-            block
-            if emphasis is None
-            else replace(block, weights=block.weighted(emphasis[block.target.astype(np.intp)]))
-        )
-
-    offset: Floats = np.zeros(encoder.size - 1)
-    if not settings.model.no_intercept:
-        stride = math.ceil(len(chunks) / _PEEKED_CHUNKS)
-        heads = chunks.map_indexed(
-            lambda index, chunk: None if index % stride else encode(chunk.take(slice(_PEEKED_ROWS)))
-        )
-        offset = find_offset(heads)
-    blocks = chunks.map(lambda chunk: encode(chunk).shifted(offset) if offset.any() else encode(chunk))
-    group = _chunks_per_block(len(chunks), nbytes if sparse else 8 * rows * encoder.size, coefficients)
-    design = Design(blocks.stored(release=True, group=group, join=Block.stack), offset, budget)
+    design = build_design(chunks, encoder, coefficients, settings, budget, for_few_passes)
     return Training(encoder, design, losses, settings, notes)
-
-
-def _chunks_per_block(chunks: int, nbytes: float, coefficients: int) -> int:
-    """Each block returns a whole gradient, so it should be several times larger than one."""
-    blocks = nbytes / max(_BLOCK_BYTES, 32 * coefficients)
-    return max(1, round(chunks / max(blocks, 2))) if nbytes > _BLOCK_BYTES / 4 else chunks
-
-
-def _class_weights(chunks: Source[Chunk], encoder: Encoder) -> Floats:
-    """Such that every class weighs the same, and the total is unchanged."""
-    target, classes = encoder.target, len(encoder.target.class_names)
-    totals = chunks.sum(
-        lambda chunk: (
-            np.bincount(target.encode(chunk).astype(np.intp), encoder.schema.row_weights(chunk), classes) * 1.0
-        )
-    )
-    return totals.sum() / (classes * totals)
 
 
 def _check_names(encoder: Encoder, file: str) -> None:
