@@ -14,7 +14,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,11 +24,12 @@ from rows import FITS, PAIRS, Fit, Pair
 HERE = Path(__file__).parent
 WORK = HERE / "work"
 PUBLIC = ("a9a", "news20.bz2")
-TOLERANCES = [3 * 10.0**-power if half else 10.0**-power for power in range(2, 11) for half in (True, False)]
-LADDERS = {"sklearn-sgd": [1, 2, 4, 8, 16, 32], "sklearn-cholesky": [0]}
+# Settings from loosest to tightest, and the one to try first.
+TOLERANCES = [float(f"{digit}e{power}") for power in range(2, -11, -1) for digit in (3, 1)], 3e-3
+LADDERS = {"sklearn-sgd": ([1, 2, 4, 8, 16, 32], 1), "sklearn-cholesky": ([0], 0)}
 DEFAULT_TOLERANCE = 1e-4
 GIVE_UP_SECONDS = 60
-TIMING_SECONDS = 12  # each command is repeated for about this long, at least twice and at most seven times
+TIMING_SECONDS = 12  # each command is repeated for about this long, and at most seven times
 
 
 class Timing(NamedTuple):
@@ -58,7 +60,7 @@ def best_of(commands: Sequence[Sequence[str]]) -> list[Timing]:
     timings: list[list[Timing]] = [[] for _ in commands]
     for turn in range(7):
         for command, its in zip(commands, timings, strict=True):
-            if turn < 2 or sum(timing.seconds for timing in its) < TIMING_SECONDS:
+            if not turn or sum(timing.seconds for timing in its) < TIMING_SECONDS:
                 its.append(measure(command) or sys.exit(f"{shlex.join(command)} failed: see {WORK / 'stderr'}"))
     return [min(its) for its in timings]
 
@@ -94,6 +96,18 @@ def peer_command(row: Fit, peer: str, setting: float) -> tuple[list[str], Path]:
     return ["liblinear-train", "-q", *solver, file, str(WORK / "theta.txt")], WORK / "theta.txt"
 
 
+def loosest(reaches: Callable[[float], bool | None], ladder: Sequence[float], first: float) -> float | None:
+    """`reaches` gives None for a run that fails or is too slow, and then no tighter setting is tried."""
+    rung = ladder.index(first)
+    if outcome := reaches(first):
+        while rung and reaches(ladder[rung - 1]):
+            rung -= 1
+    while outcome is False and rung + 1 < len(ladder):
+        rung += 1
+        outcome = reaches(ladder[rung])
+    return ladder[rung] if outcome else None
+
+
 def calibrate(row: Fit) -> dict[str, float | None]:
     """Each peer's loosest setting that reaches the gap, or None. mlfit's own answer is checked too."""
     if row.gap is None:
@@ -113,17 +127,16 @@ def calibrate(row: Fit) -> dict[str, float | None]:
         optimum = cost(answer)
         measure(mlfit_command(row, row.gap) + row.options.split(), answer)
         assert cost(answer) <= optimum * (1 + row.gap), "mlfit missed its own tolerance"
-        settings: dict[str, float | None] = dict.fromkeys(row.peers)
-        for peer in row.peers:
-            for setting in LADDERS.get(peer, TOLERANCES):
-                command, theta = peer_command(row, peer, setting)
-                if not measure(command, limit=GIVE_UP_SECONDS):
-                    break
-                gap = cost(theta) / optimum - 1
-                assert gap > -1e-8, f"{peer} beat mlfit's optimum"
-                if gap <= row.gap:
-                    settings[peer] = setting
-                    break
+
+        def reaches(peer: str, setting: float) -> bool | None:
+            command, theta = peer_command(row, peer, setting)
+            if not measure(command, limit=GIVE_UP_SECONDS):
+                return None
+            gap = cost(theta) / optimum - 1
+            assert gap > -1e-8, f"{peer} beat mlfit's optimum"
+            return gap <= (row.gap or 0)
+
+        settings = {peer: loosest(partial(reaches, peer), *LADDERS.get(peer, TOLERANCES)) for peer in row.peers}
     saved.write_text(json.dumps(settings))
     return settings
 

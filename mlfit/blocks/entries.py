@@ -76,8 +76,11 @@ class Entries(NamedTuple):
     def stack(parts: Sequence["Entries"]) -> "Entries":
         starts = starts_of(np.concatenate([np.diff(part.starts) for part in parts]))
         keys = np.concatenate([part.keys for part in parts])
-        if all(part.numerators is None for part in parts):
+        numerators = [part.numerators for part in parts if part.numerators is not None]
+        if not numerators:
             return Entries(starts, keys, None)
+        if len(numerators) == len(parts) and len({part.denominator for part in parts}) == 1:
+            return Entries(starts, keys, np.concatenate(numerators), parts[0].denominator).packed()
         return Entries(starts, keys, np.concatenate([part.values() for part in parts])).packed()
 
 

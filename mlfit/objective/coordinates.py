@@ -61,11 +61,13 @@ class Scaled(Coordinates):
         moments, origin, has_intercept = objective.design.moments, objective.origin, objective.free[0]
         spread = with_intercept(1.0, moments.variances[1:]) if has_intercept else moments.mean_squares
         # By curvature, not variance alone: a rare word is held mostly by its penalty.
-        curvature = origin.curvature * spread
-        curvature = _say_of_the_data(objective, curvature) * curvature + objective.penalty.l2
-        moves = objective.free & (spread > 0)
-        scales = np.sqrt(origin.cost_scale / np.where(moves, curvature, np.inf))
-        return Scaled(scales, with_intercept(0.0, moments.means[1:] * has_intercept), origin.cost_scale)
+        say, ridge = _say_of_the_data(objective, origin.curvature * spread), objective.penalty.l2
+        curvature = say * origin.curvature * spread + ridge
+        centres = with_intercept(0.0, moments.means[1:] * has_intercept)
+        if say < 0.01:  # there the intercept does best as one more common word
+            curvature[0], centres = curvature[0] + np.median(ridge), np.zeros_like(centres)
+        scales = np.sqrt(origin.cost_scale / np.where(objective.free & (spread > 0), curvature, np.inf))
+        return Scaled(scales, centres, origin.cost_scale)
 
     @staticmethod
     def raw(objective: Objective) -> "Scaled":
@@ -78,10 +80,9 @@ class Scaled(Coordinates):
         return theta
 
     def pull_back(self, gradient: Floats) -> Floats:
-        pulled = np.multiply.outer(self.centres, -gradient[0])
-        pulled += gradient
-        pulled *= along_rows(self.scales, gradient)
-        return pulled
+        if self.centres.any():
+            gradient = gradient - np.multiply.outer(self.centres, gradient[0])
+        return along_rows(self.scales, gradient) * gradient
 
     def from_theta(self, theta: Floats) -> Floats:
         centred = with_intercept(theta[0] + self.centres @ theta, theta[1:])
@@ -103,4 +104,4 @@ def _say_of_the_data(objective: Objective, curvature: Floats) -> float:
     if rows >= len(curvature) or not ridge.any():
         return 1.0
     row_over_penalty = (curvature[ridge > 0] / ridge[ridge > 0]).sum() / rows
-    return float(np.clip(row_over_penalty**-2.5, 5e-5, 1))
+    return float(np.clip(row_over_penalty**-4, 1e-5, 1))

@@ -33,7 +33,8 @@ class Penalty(NamedTuple):
         )
 
     def value(self, theta: Floats) -> float:
-        smooth = inner(self.gradient(theta), theta) / 2 if self.strength.l2 else 0.0
+        rows = theta.reshape(len(theta), -1)
+        smooth = inner(self.l2, np.einsum("ij,ij->i", rows, rows)) / 2 if self.strength.l2 else 0.0
         return smooth + (float(np.sum(self.l1 @ np.abs(theta))) if self.strength.l1 else 0.0)
 
     def gradient(self, theta: Floats) -> Floats:

@@ -24,7 +24,7 @@ def _backtrack(problem: Problem, point: Point, direction: Floats, slope: float) 
     reach = 1e3 * (1 + np.linalg.norm(point.x)) / (np.linalg.norm(direction) or 1.0)
     length = 1.0 if problem.objective.loss.is_quadratic else min(1.0, float(reach))
     for _ in range(_MOST_CUTS):
-        trial = problem.at(point.x + length * direction)
+        trial = problem.at(point.x + (direction if length == 1 else length * direction))
         rise, new_slope = trial.value - point.value, inner(trial.gradient, direction)
         has_fallen = rise <= 1e-4 * length * slope
         # Where rounding hides a small decrease, the slope still shows it.

@@ -96,5 +96,6 @@ def _flattest_curvature(problem: Problem) -> Floats | None:
         return None
     floors = np.where(coordinates.scales > 0, objective.penalty.l2 * coordinates.scales**2 / problem.cost_scale, 1.0)
     # The intercept has no penalty. Every row bears on it, so it is taken to be no flatter than the flattest feature.
-    floors[0] = floors[1:].min(initial=1.0) if objective.free[0] else 1.0
+    as_a_feature = objective.penalty.l2.max() * coordinates.scales[0] ** 2 / problem.cost_scale
+    floors[0] = floors[1:].min(initial=as_a_feature) if objective.free[0] else 1.0
     return np.repeat(floors, objective.scores_per_row) if floors.all() else None
