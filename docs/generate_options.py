@@ -16,7 +16,9 @@ Generated from `--help` by `make docs`. `fit-linear` takes the options of `fit-l
 def render() -> str:
     parts = [INTRODUCTION]
     for name in ("fit-logistic", "compare", "predict"):
-        context = click.Context(cli.commands[name], info_name=f"mlfit {name}", terminal_width=100)
+        context = click.Context(
+            cli.commands[name], info_name=f"mlfit {name}", terminal_width=100, **cli.context_settings
+        )
         parts.append(f"## {name}\n\n```text\n{context.get_help()}\n```\n")
     return "\n".join(parts)
 
