@@ -29,7 +29,7 @@ TOLERANCES = [float(f"{digit}e{power}") for power in range(2, -11, -1) for digit
 LADDERS = {"sklearn-sgd": ([1, 2, 4, 8, 16, 32], 1), "sklearn-cholesky": ([0], 0)}
 DEFAULT_TOLERANCE = 1e-4
 GIVE_UP_SECONDS = 60
-TIMING_SECONDS = 12  # each command is repeated for about this long, and at most seven times
+TIMING_SECONDS = 8  # each command is repeated for about this long, and at most seven times
 
 
 class Timing(NamedTuple):

@@ -114,6 +114,7 @@ INPUTS: dict[str, Callable[[Path], None]] = {
     "levels.csv": partial(write_table, partial(mixed, 1_000_000, (5, 10_000))),
     "onehot.svm": partial(write_libsvm, partial(one_hot, 1_000_000)),
     "text.svm": partial(write_libsvm, partial(text, 300_000, 100_000, 68)),
+    "text-small.svm": partial(write_libsvm, partial(text, 30_000, 30_000, 68)),
     "million.svm": partial(write_libsvm, partial(text, 300_000, 1_500_000, 64)),
     "long.svm": partial(write_libsvm, partial(text, 2_000, 200_000, 20_000)),
 }

@@ -152,7 +152,7 @@ def dask_ml(job: Job) -> np.ndarray:
     from dask_ml.linear_model import LogisticRegression
     from distributed import Client
 
-    with Client(threads_per_worker=1, dashboard_address=None, host="127.0.0.1"):
+    with Client(threads_per_worker=1, dashboard_address="127.0.0.1:0", host="127.0.0.1"):
         table = dask.dataframe.read_csv(job.file).persist()
         x, y = table.drop(columns="y").to_dask_array(lengths=True), table["y"].to_dask_array(lengths=True)
         # Its penalty falls on standardised columns, so the nearest cost that it has is one with almost none.

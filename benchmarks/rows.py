@@ -46,7 +46,7 @@ FITS = [
     Fit("softmax-news20", "news20.bz2", ("sklearn-lbfgs",)),
     Fit("cv-logistic", "logistic.csv", ("sklearn-cv",), options=SEARCH, gap=None),
     Fit("cv-linear", "linear.csv", ("sklearn-cv",), task="linear", options=SEARCH, gap=None),
-    Fit("cv-text", "text.svm", ("liblinear-cv",), options="--cv 5 --l2 auto", gap=None),
+    Fit("cv-text", "text-small.svm", ("liblinear-cv",), options="--cv 5 --l2 auto", gap=None),
     *(Fit(name, "logistic.csv", (f"script-{name}",), 2, options=f"--method {name}") for name in ("gd", "BFGS", "CG")),
     Fit("L-BFGS-B", "logistic.csv", ("script-L-BFGS-B",), 2, options="--method L-BFGS-B"),
     Fit("sgd", "logistic.csv", ("sklearn-sgd",), 2, options="--method sgd", gap=1e-3),

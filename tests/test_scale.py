@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client
 from support import COMMAND, EXAMPLES, fit, make_data, numbers_in, process, refusal, write, write_libsvm, write_xy
@@ -148,6 +149,19 @@ def test_a_local_cluster():
     outcome = process("fit-logistic t.svm --cluster local --threads 2 --json")
     assert outcome.stderr == ""
     assert outcome.json["theta"] == pytest.approx(fit("fit-logistic t.svm")["theta"], rel=1e-9)
+
+
+@linux_only
+def test_a_local_cluster_listens_on_loopback_alone():
+    write_inputs()
+    line = "fit-logistic t.svm --cluster local --threads 2 --method gd --learning-rate 1e-6 --max-iter 99999 --verbose"
+    with subprocess.Popen([*COMMAND, *line.split()], stderr=subprocess.PIPE) as child:
+        child.stderr.readline()
+        family = [psutil.Process(child.pid), *psutil.Process(child.pid).children(recursive=True)]
+        hosts = {each.laddr.ip for member in family for each in member.net_connections() if each.status == "LISTEN"}
+        child.send_signal(signal.SIGINT)
+        assert b"Traceback" not in child.stderr.read()
+    assert (hosts, child.returncode) == ({"127.0.0.1"}, 130)
 
 
 def test_cluster_faults(address, monkeypatch):

@@ -12,7 +12,7 @@ from mlfit.errors import UsageError
 MB = 1_000_000
 _PROGRAM = 130 * MB  # Python, NumPy, Arrow and SciPy, once imported
 _SMALLEST_SPARE = 40 * MB
-_PIECE = 4 << 20
+_PIECE = 6 << 20  # its numbers then pass 4 MiB, from which NumPy asks the system for huge pages
 _SMALLEST_PIECE = 1 << 19
 _WORK_PER_PIECE = 14  # bytes that a thread needs for each byte of text that it parses
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -29,7 +29,7 @@ class Budget:
         text_in_hand = int(0.4 * spare / _WORK_PER_PIECE)
         self.threads = max(1, min(threads or _usable_cores(), text_in_hand // _SMALLEST_PIECE))
         self.piece_bytes = min(_PIECE, text_in_hand // self.threads)
-        self.largest_piece = min(16 * _PIECE, text_in_hand // self.threads)
+        self.largest_piece = min(8 * _PIECE, text_in_hand // self.threads)
         self._shared = spare - self.threads * self.piece_bytes * _WORK_PER_PIECE
         self._held = 0
         self._lock = threading.RLock()

@@ -126,7 +126,7 @@ def _local_cluster(workers: int) -> LocalCluster:
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
-        dashboard_address=None,
+        dashboard_address="127.0.0.1:0",  # the scheduler opens an HTTP port even without a dashboard
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
     )

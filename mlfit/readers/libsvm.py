@@ -50,11 +50,9 @@ class LibsvmReader(TextReader):
         self.columns, self.style = [LABEL], Style(na=settings.na)
 
     def _piece_bytes(self, request: Request) -> int:
-        return (
-            min(request.piece_bytes, max((self._stream.size or 0) // 4 + 4096, BAND_BYTES))
-            if self._stream.can_seek
-            else request.piece_bytes
-        )
+        """Smaller than a table's, as parsing it takes more memory; and a small file is still shared out."""
+        quarter = (self._stream.size or 0) // 4 + 4096 if self._stream.can_seek else request.piece_bytes
+        return min(request.piece_bytes * 2 // 3, max(quarter, BAND_BYTES))
 
     def _parser(self, request: Request) -> Callable[[Piece], Chunk]:
         return partial(_parse, self.file, self.style, request)

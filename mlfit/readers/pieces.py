@@ -26,7 +26,7 @@ class Piece(NamedTuple):
 
     @staticmethod
     def of(data: bytes, length: int, first_line: int) -> "Piece":
-        return Piece(data, length, first_line, np.flatnonzero(np.frombuffer(data, np.uint8, length) == NEWLINE))
+        return Piece(data, length, first_line, _find_newlines(np.frombuffer(data, np.uint8, length)))
 
     def rewritten(self, change: Callable[[bytes], bytes]) -> "Piece":
         data = change(self.data[: self.length])
@@ -43,6 +43,16 @@ class Span(NamedTuple):
     start: int
     stop: int
     first_line: int
+
+
+def _find_newlines(raw: Ints) -> Ints:
+    """Eight bytes at a time, as most hold none. This runs on the one thread that feeds the others."""
+    found = np.empty(-(-len(raw) // 8) * 8, bool)
+    found[-8:] = False
+    np.equal(raw, NEWLINE, out=found[: len(raw)])
+    words = np.flatnonzero(found.view(np.uint64) != 0)
+    within = np.flatnonzero(found.view(np.uint64)[words].view(bool))
+    return 8 * words[within >> 3] + (within & 7)
 
 
 def unclosed_quote(file: str, line: int) -> DataError:

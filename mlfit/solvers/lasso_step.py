@@ -27,6 +27,8 @@ class LassoStepper:
         assert problem.l1 is not None
         self._problem, self._l1 = problem, problem.l1
         self._rent_paid = 0
+        # The penalty keeps nearly dependent columns from being active together, which is what DISTRUST allows for.
+        self._distrust = DISTRUST if problem.hessian_price < math.inf else DISTRUST / 100
         self._matrix: Floats | None = None
 
     def step(self, point: Point, allowed: float, damping: float) -> Step:
@@ -37,9 +39,10 @@ class LassoStepper:
             descent = -np.where(z != 0, slope + self._l1 * np.sign(z), shrink(slope, self._l1))
             size = inner(descent, descent / diagonal)
             first = size if math.isnan(first) else first
-            remainder = DISTRUST * size
+            remainder = self._distrust * size
             forcing = 1e-6 if is_formed else min(0.1, math.sqrt(decrease / (abs(point.value) or 1)))
-            if decrease + remainder <= allowed or (decrease > allowed and size <= forcing * first):
+            is_enough = remainder <= allowed / 2 or size <= forcing * first
+            if decrease + remainder <= allowed or (decrease > allowed and is_enough):
                 break
             signs = np.sign(np.where(z != 0, z, descent))
             moved = self._move(z, slope, signs, solve(descent, signs != 0, z, signs), times)
