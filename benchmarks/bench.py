@@ -55,12 +55,12 @@ def measure(command: Sequence[str], stdout: Path = WORK / "stdout", limit: float
     return None if child.returncode else Timing(time.perf_counter() - started, peak)
 
 
-def best_of(commands: Sequence[Sequence[str]]) -> list[Timing]:
+def best_of(commands: Sequence[Sequence[str]], fewest: int = 1) -> list[Timing]:
     """The commands take turns, so that a slow spell of the machine falls on all of them."""
     timings: list[list[Timing]] = [[] for _ in commands]
     for turn in range(7):
         for command, its in zip(commands, timings, strict=True):
-            if not turn or sum(timing.seconds for timing in its) < TIMING_SECONDS:
+            if turn < fewest or sum(timing.seconds for timing in its) < TIMING_SECONDS:
                 its.append(measure(command) or sys.exit(f"{shlex.join(command)} failed: see {WORK / 'stderr'}"))
     return [min(its) for its in timings]
 
@@ -157,7 +157,7 @@ def run_pair(row: Pair) -> str:
     def command(text: str) -> list[str]:
         return shlex.split(re.sub(r"\{(.*?)\}", lambda name: shlex.quote(str(input_path(name[1]))), text))
 
-    first, second = best_of([command(row.first), command(row.second)])
+    first, second = best_of([command(row.first), command(row.second)], fewest=3)
     return f"| {row.name} | {first.seconds / second.seconds:.2f} | {row.at_most:.2g} | {first} | {second} |"
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,7 @@ class Entries(NamedTuple):
     def stack(parts: Sequence["Entries"]) -> "Entries":
         starts = starts_of(np.concatenate([np.diff(part.starts) for part in parts]))
         keys = np.concatenate([part.keys for part in parts])
-        numerators = [part.numerators for part in parts if part.numerators is not None]
+        numerators: list[Any] = [part.numerators for part in parts if part.numerators is not None]
         if not numerators:
             return Entries(starts, keys, None)
         if len(numerators) == len(parts) and len({part.denominator for part in parts}) == 1:

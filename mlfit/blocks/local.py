@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from mlfit import allocator
 from mlfit.blocks.budget import Budget
 from mlfit.blocks.source import Part, Source, run_steps, runs, total
-from mlfit.blocks.spill import Spilled, SpillFile
+from mlfit.blocks.spill import Loaded, Spilled, SpillFile
 from mlfit.blocks.threads import Threads
 
 T = TypeVar("T")
@@ -24,28 +24,27 @@ class Held:
     def __init__(self, part: Part, budget: Budget) -> None:
         self._part, self._budget, self._nbytes = part, budget, part.nbytes
 
-    def load(self) -> Any:
-        return self._part
+    def load(self) -> Loaded:
+        return Loaded(self._part, {})
 
     def __del__(self) -> None:
         self._budget.release(self._nbytes)
 
 
 class LocalSource(Source[T]):
-    def __init__(
-        self, makers: Iterable[Callable[[], Any]], threads: Threads, budget: Budget, from_disk: bool = False
-    ) -> None:
+    def __init__(self, makers: Iterable[Callable[[], Any]], threads: Threads, budget: Budget) -> None:
         """Calls each maker, on a thread, and keeps the part that it returns."""
         super().__init__()
-        self._threads, self._budget = threads, budget
-        self._spill, self._from_disk = SpillFile(), from_disk
+        self._threads, self._budget, self._spill = threads, budget, SpillFile()
         self._slots: list[Any] = list(threads.map(lambda make: self._keep(make()), makers))
 
-    def _keep(self, part: Part) -> Held | Spilled:
-        if not self._budget.hold(part.nbytes):
-            return self._spill.write(part)
+    def _keep(self, made: Part | Loaded) -> Held | Spilled:
+        """A part may come as Loaded, with the views of the spill file that it was made from."""
+        origin = made if isinstance(made, Loaded) else Loaded(made, {})
+        if not self._budget.hold(origin.part.nbytes):
+            return self._spill.write(origin.part, origin)
         # What stays in memory must not keep an older spill file mapped.
-        return Held(copy.deepcopy(part) if self._from_disk else part, self._budget)
+        return Held(copy.deepcopy(origin.part) if origin.views else origin.part, self._budget)
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -54,12 +53,13 @@ class LocalSource(Source[T]):
     def spilled(self) -> int:
         return sum(isinstance(slot, Spilled) for slot in self._slots)
 
-    def _part(self, index: int) -> T:
-        return run_steps(self._steps, index, self._slots[index].load())
+    def _load(self, index: int) -> Loaded:
+        part, views = self._slots[index].load()
+        return Loaded(run_steps(self._steps, index, part), views)
 
     def sum(self, function: Callable[[T], R]) -> R:
         def sum_run(indices: range) -> R:
-            return total(function(self._part(index)) for index in indices)
+            return total(function(self._load(index).part) for index in indices)
 
         if len(self) == 1:
             return sum_run(range(1))
@@ -69,13 +69,16 @@ class LocalSource(Source[T]):
     def stored(
         self, *, release: bool = False, group: int = 1, join: Callable[[Sequence[T]], T] | None = None
     ) -> Source[T]:
-        def make(indices: range) -> T:
-            parts = [self._part(index) for index in indices]
+        def make(indices: range) -> Loaded:
+            if join is None or len(indices) == 1:
+                made = self._load(indices.start)
+            else:  # a join is a copy, so each part's view of the spill file can go as soon as it is used
+                made = Loaded(join([self._load(index).part for index in indices]), {})
             if release:
                 self._slots[indices.start : indices.stop] = [None] * len(indices)
             if group > 1 and indices.start // group % _JOINS_PER_TRIM == 1:
                 allocator.return_free_pages()
-            return join(parts) if join else parts[0]
+            return made
 
         makers = (partial(make, indices) for indices in runs(len(self), group))
-        return LocalSource(makers, self._threads, self._budget, from_disk=self.spilled > 0)
+        return LocalSource(makers, self._threads, self._budget)

@@ -59,6 +59,11 @@ class Chunk:
     texts: Mapping[str, Text] = field(default_factory=dict)
     pairs: Pairs | None = None
     blank_rows: int = 0
+    _plain_sums: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        # Now, while the numbers are in the cache; and a chunk on disk then need not be read to be summarised.
+        object.__setattr__(self, "_plain_sums", self.numbers @ np.ones(self.rows))
 
     @property
     def rows(self) -> int:
@@ -72,10 +77,6 @@ class Chunk:
     def nbytes(self) -> int:
         texts = sum(text.codes.nbytes + text.spellings.nbytes for text in self.texts.values())
         return self.lines.nbytes + self.numbers.nbytes + texts + (self.pairs.entries.nbytes if self.pairs else 0)
-
-    @cached_property
-    def _plain_sums(self) -> Floats:
-        return self.numbers @ np.ones(self.rows)
 
     @cached_property
     def incomplete(self) -> list[str]:
@@ -123,14 +124,13 @@ def assemble(
     numbers: Floats,
     texts: Mapping[str, Text],
     keep_text: frozenset[str],
+    pairs: Pairs | None = None,
+    blank_rows: int = 0,
 ) -> Chunk:
     """Text that is all numbers and gaps joins the numbers, unless it is to be kept."""
     if not len(lines):  # without cells a column is both, and so agrees with whatever other chunks show
-        names = [*numeric, *texts]
-        texts = dict.fromkeys(names, Text.of(arrow.to_strings([])))
-        return Chunk(
-            file, lines, style, {name: row for row, name in enumerate(names)}, np.empty((len(names), 0)), texts
-        )
+        numeric = [*numeric, *texts]
+        numbers, texts = np.empty((len(numeric), 0)), dict.fromkeys(numeric, Text.of(arrow.to_strings([])))
     read = {name: text.read(style) for name, text in texts.items() if name not in keep_text}
     joining = {name: cells.numbers for name, cells in read.items() if cells.kinds.max(initial=0) == Kind.NUMBER}
     if joining:
@@ -138,4 +138,5 @@ def assemble(
     if style.na:
         numbers = np.where(style.declared_gaps(numbers), np.nan, numbers)
     rows = {name: row for row, name in enumerate([*numeric, *joining])}
-    return Chunk(file, lines, style, rows, numbers, {name: texts[name] for name in texts if name not in joining})
+    texts = {name: text for name, text in texts.items() if name not in joining}
+    return Chunk(file, lines, style, rows, numbers, texts, pairs, blank_rows)

@@ -4,7 +4,6 @@ That is a fifth faster than Arrow's own CSV reader, which also cannot say on whi
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -80,8 +79,8 @@ class _Parser:
             for row in np.flatnonzero(~grid.column(self._width - 1).is_any_of([""]))[:1]:
                 raise DataError(f"{place(self._file, lines[row])}: this row has one cell more than the header.")
         matrix = np.empty((0, len(lines))) if numbers is None else numbers
-        chunk = assemble(self._file, lines, layout.style, [*numeric.values()], matrix, texts, self._request.keep_text)
-        return replace(chunk, blank_rows=grid.blank_rows)
+        names, keep_text = [*numeric.values()], self._request.keep_text
+        return assemble(self._file, lines, layout.style, names, matrix, texts, keep_text, blank_rows=grid.blank_rows)
 
 
 def _read_numbers(grid: Grid, positions: list[int], style: Style) -> Floats | None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -75,12 +74,11 @@ def _parse(file: str, style: Style, request: Request, piece: Piece) -> Chunk:
     if names and not request.keep_text.intersection(names):
         with suppress(pa.ArrowInvalid):
             numbers = arrow.to_numpy(labels.cast(pa.float64()))[None]
+    texts = {}
     if numbers is None or np.isinf(numbers).any():
-        texts = dict.fromkeys(names, Text.of(labels))
-        chunk = assemble(file, all_lines, style, [], np.empty((0, len(labels))), texts, request.keep_text)
-    else:
-        chunk = assemble(file, all_lines, style, names, numbers, {}, request.keep_text)
-    return replace(chunk, pairs=Pairs(Entries.stack(entries), list(words)), blank_rows=len(piece.newlines) - chunk.rows)
+        texts, names, numbers = dict.fromkeys(names, Text.of(labels)), [], np.empty((0, len(labels)))
+    pairs, blank_rows = Pairs(Entries.stack(entries), list(words)), len(piece.newlines) - len(labels)
+    return assemble(file, all_lines, style, names, numbers, texts, request.keep_text, pairs, blank_rows)
 
 
 def _bands(piece: Piece) -> Iterator[bytes]:

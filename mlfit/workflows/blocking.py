@@ -47,7 +47,7 @@ def build_design(
 def _chunks_per_block(chunks: int, nbytes: float, coefficients: int) -> int:
     """Each block returns a whole gradient, so it should be several times larger than one."""
     blocks = nbytes / max(_BLOCK_BYTES, 32 * coefficients)
-    return max(1, round(chunks / max(blocks, 2))) if nbytes > _BLOCK_BYTES / 4 else chunks
+    return max(1, int(chunks / max(blocks, 2))) if nbytes > _BLOCK_BYTES / 4 else chunks
 
 
 def _class_weights(chunks: Source[Chunk], encoder: Encoder) -> Floats:
