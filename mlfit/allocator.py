@@ -17,6 +17,6 @@ def tune() -> None:
 
 
 def return_free_pages() -> None:
-    """For when small arrays are replaced by large ones, which do not fit in the holes."""
+    """For when memory is short, or small arrays are replaced by large ones that do not fit in their holes."""
     if malloc_trim := getattr(_libc, "malloc_trim", None):
         malloc_trim(0)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pyarrow.parquet
 import pytest
 from distributed import Client
 from support import COMMAND, EXAMPLES, fit, make_data, numbers_in, process, refusal, write, write_libsvm, write_xy
@@ -244,3 +245,9 @@ def test_a_budget_too_small_for_the_model():
         "t.svm", "".join(f"{row % 2} {' '.join(f'{row * 1000 + at}:1' for at in range(1000))}\n" for row in range(500))
     )
     assert "Raise --memory" in refusal("fit-logistic t.svm --l2 1 --memory 200MB", status=2)
+
+
+def test_a_budget_too_small_for_parquets_buffers():
+    columns = {f"x{index}": np.random.default_rng(index).random(100_000) for index in range(40)}
+    pyarrow.parquet.write_table(pyarrow.table(columns), "t.parquet")
+    assert "Reading t.parquet needs" in refusal("fit-linear t.parquet --memory 200MB", status=2)

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -10,7 +11,7 @@ import psutil
 from mlfit.errors import UsageError
 
 MB = 1_000_000
-_PROGRAM = 130 * MB  # Python, NumPy, Arrow and SciPy, once imported
+_PROGRAM = 150 * MB  # Python, NumPy, Arrow and SciPy, once imported, and the holes in the heap
 _SMALLEST_SPARE = 40 * MB
 _PIECE = 6 << 20  # its numbers then pass 4 MiB, from which NumPy asks the system for huge pages
 _SMALLEST_PIECE = 1 << 19
@@ -55,6 +56,15 @@ class Budget:
                 f"{purpose} needs about {nbytes / MB:.0f}MB, and the memory budget of {self.total / MB:.0f}MB "
                 f"leaves {self.free / MB:.0f}MB for it. Raise --memory, or use fewer features."
             )
+
+    @contextmanager
+    def setting_aside(self, nbytes: int, purpose: str) -> Iterator[None]:
+        self.require(nbytes, purpose)
+        self._shared -= nbytes
+        try:
+            yield
+        finally:
+            self._shared += nbytes
 
 
 def _usable_cores() -> int:

@@ -37,6 +37,8 @@ class LocalSource(Source[T]):
         super().__init__()
         self._threads, self._budget, self._spill = threads, budget, SpillFile()
         self._slots: list[Any] = list(threads.map(lambda make: self._keep(make()), makers))
+        if self.spilled:
+            allocator.return_free_pages()
 
     def _keep(self, made: Part | Loaded) -> Held | Spilled:
         """A part may come as Loaded, with the views of the spill file that it was made from."""

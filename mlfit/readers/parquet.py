@@ -46,6 +46,12 @@ class ParquetReader(Reader):
         except (pa.ArrowException, OSError) as error:
             raise DataError(f"{self.file}: cannot read it as Parquet ({error}).") from error
 
+    def buffer_bytes(self, request: Request) -> int:
+        """Arrow holds a page and a dictionary of every column at once. Writers make each up to about 1 MiB."""
+        metadata = self._parquet.metadata
+        largest = max((metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)), default=0)
+        return min(2 * largest, len(request.columns) << 21)
+
     def spans(self, span_bytes: int) -> list[int]:
         return list(range(self._parquet.num_row_groups))
 

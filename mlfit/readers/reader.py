@@ -53,6 +53,10 @@ class Reader(ABC):
     def parses(self, request: Request, span: Any = None) -> Iterator[Parse]:
         """Cuts the file, or one span of it, into pieces that may be parsed on any thread."""
 
+    def buffer_bytes(self, request: Request) -> int:
+        """What reading needs beyond the pieces themselves."""
+        return 0
+
     def spans(self, span_bytes: int) -> list[Any]:
         """Stretches of the file that separate processes can read. None is all of it."""
         return [None]

@@ -18,7 +18,7 @@ from mlfit.errors import DataError, UsageError, missing_extra
 from mlfit.readers import arrow
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.formats import open_reader
-from mlfit.readers.reader import Precedent, Reader, Request
+from mlfit.readers.reader import Parse, Precedent, Reader, Request
 from mlfit.readers.stream import can_reopen, display_name
 from mlfit.settings import FileSettings, ScaleSettings
 
@@ -50,8 +50,7 @@ class Engine:
     def load(self, files: Iterable[OpenFile]) -> Source[Chunk]:
         """Each file stays open only until the next is drawn."""
         if self._cluster is None:
-            parses = (parse for file in files for parse in file.reader.parses(file.request))
-            return LocalSource(parses, self.threads, self.budget)
+            return LocalSource(self._parses(files), self.threads, self.budget)
         remote = [_RemoteFile.of(file) for file in files]
         progress.announce("Reading on the cluster")
         span_bytes = min(sum(file.size for file in remote) // (4 * self._cluster.threads) + 4096, _LARGEST_SPAN)
@@ -59,6 +58,11 @@ class Engine:
         return self._cluster.load(
             [partial(file.read, span) for file, its in zip(remote, spans, strict=True) for span in its]
         )
+
+    def _parses(self, files: Iterable[OpenFile]) -> Iterator[Parse]:
+        for file in files:
+            with self.budget.setting_aside(file.reader.buffer_bytes(file.request), f"Reading {file.reader.file}"):
+                yield from file.reader.parses(file.request)
 
 
 class _RemoteFile(NamedTuple):
