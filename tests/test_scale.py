@@ -220,22 +220,22 @@ def test_the_spill_is_private_and_goes_with_the_process(large, tmp_path, number)
     assert (child.returncode, os.listdir(tmp_path)) == (128 + number, [])
 
 
-@linux_only
-def test_a_full_disk(large):
+def process_under_a_limit(line, limit, nbytes):
     import resource
 
-    cap = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (10**7, 10**7))
-    outcome = process(f"fit-logistic {large} --memory 200MB", preexec_fn=cap)
+    return process(line, preexec_fn=partial(resource.setrlimit, getattr(resource, limit), (nbytes, nbytes)))
+
+
+@linux_only
+def test_a_full_disk(large):
+    outcome = process_under_a_limit(f"fit-logistic {large} --memory 200MB", "RLIMIT_FSIZE", 10**7)
     assert outcome.status == 1
     assert "TMPDIR" in outcome.stderr
 
 
 @linux_only
 def test_a_limit_is_refused_before_anything_is_allocated(large):
-    import resource
-
-    cap = partial(resource.setrlimit, resource.RLIMIT_AS, (10**9, 10**9))
-    outcome = process(f"fit-logistic {large} --degree 9", preexec_fn=cap)
+    outcome = process_under_a_limit(f"fit-logistic {large} --degree 9", "RLIMIT_AS", 10**9)
     assert outcome.status == 2
     assert "--degree" in outcome.stderr
 

@@ -46,7 +46,8 @@ class SmoothStepper:
     def step(self, point: Point, allowed: float, damping: float) -> Step:
         gradient = point.gradient
         if self._problem.has_unit_hessian:
-            return Step(-gradient, inner(gradient, gradient) / 2, inner(gradient, gradient) / 2, is_proven=True)
+            decrease = inner(gradient, gradient) / 2
+            return Step(-gradient, decrease, decrease, is_proven=True)
         if self._is_slow and (bound := self.bound(gradient)) <= allowed:
             return Step(np.zeros_like(gradient), 0.0, bound, is_proven=True)
         hessian = self._problem.hessian(point.x)

@@ -66,10 +66,8 @@ class _Fold:
             solution = run_method(search.method, reference, search.solver, loss=search.losses.solved, start=start)
             start = solution.theta if solution.status == Status.CONVERGED else None
             model = Model(self.training.encoder, solution.reported, search.dataset.precedent, None)
-            yield (
-                strength,
-                _Fit(model, solution.status, *self.held_out.sum(partial(_loss, search.losses.judged, model))),
-            )
+            loss, weight = self.held_out.sum(partial(_loss, search.losses.judged, model))
+            yield strength, _Fit(model, solution.status, loss, weight)
 
 
 def _loss(loss: Loss, model: Model, chunk: Chunk) -> tuple[float, float]:
