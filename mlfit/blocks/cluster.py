@@ -106,7 +106,9 @@ def _act_on_share(action: Callable[[Iterator[Any]], R], steps: Sequence[Step], f
 
 @contextmanager
 def connect(address: str, local_workers: int) -> Iterator[Cluster]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # Faults reach the user as errors. These would also log a traceback for each task that Ctrl-C abandons.
+    for library in ("distributed", "asyncio", "tornado"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         scheduler = stack.enter_context(_local_cluster(local_workers)) if address == "local" else address
         try:
