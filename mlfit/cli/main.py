@@ -41,6 +41,11 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return _INTERRUPTED
     except OSError as error:
         return _complain(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.", 1)
+    except RuntimeError as error:
+        # Ctrl-C can land inside a threading.Condition, which then fails to release a lock that it lost.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            return _INTERRUPTED
+        raise
 
 
 def _complain(message: str, status: int) -> int:
