@@ -23,6 +23,12 @@ def as_rows(indices: list[int]) -> Rows:
     return slice(run.start, run.stop) if indices == list(run) else np.array(indices)
 
 
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """Ascending. np.unique would import numpy.ma, which takes longer than a small fit."""
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
 def same(left: Floats, right: Floats) -> bool:
     """Long vectors that differ nearly always do so at the start."""
     return left is right or (np.array_equal(left[:8], right[:8]) and np.array_equal(left, right))

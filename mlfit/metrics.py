@@ -7,9 +7,7 @@ import numpy as np
 
 from mlfit.arrays import Floats, Ints
 from mlfit.objective.losses import loss_for
-
-EXACT_AUC_ROWS = 1 << 18
-_FEWEST_GROUPS, _MOST_GROUPS = 1 << 9, 1 << 15
+from mlfit.ranking import Ranking
 
 
 class RegressionMetrics(NamedTuple):
@@ -56,51 +54,6 @@ class RegressionSums:
     def metrics(self) -> RegressionMetrics:
         r2 = 1 - self.squared / self.spread if self.spread else None
         return RegressionMetrics(self.rows, r2, math.sqrt(self.squared / self.weight), self.absolute / self.weight)
-
-
-class Ranking:
-    """The weight of each class at each score. To bound time and memory, past EXACT_AUC_ROWS neighbours are pooled."""
-
-    def __init__(self, z: Floats, y: Floats, weights: Floats, rows_in_all: int = 0) -> None:
-        self._parts = [np.array([z, weights * (1 - y), weights * y])]
-        if rows_in_all > EXACT_AUC_ROWS and len(z) > _FEWEST_GROUPS:
-            self._pool(max(_MOST_GROUPS * len(z) // rows_in_all, _FEWEST_GROUPS))
-
-    def __iadd__(self, other: Self) -> Self:
-        self._parts += other._parts
-        if sum(part.shape[1] for part in self._parts) > EXACT_AUC_ROWS:
-            self._pool(_MOST_GROUPS)
-        return self
-
-    def _pool(self, groups: int) -> None:
-        scores, negatives, positives = self._by_score()
-        weights = negatives + positives
-        group = (np.cumsum(weights) * (groups / weights.sum())).astype(np.intp)
-        firsts = np.flatnonzero(np.diff(group, prepend=-1))
-        pooled = np.add.reduceat([scores * weights, negatives, positives], firsts, axis=1)
-        is_alone = np.diff(firsts, append=len(scores)) == 1  # keeps its score to the bit, for later ties
-        pooled[0] = np.where(is_alone, scores[firsts], pooled[0] / (pooled[1] + pooled[2]))
-        self._parts = [pooled]
-
-    def _by_score(self) -> tuple[Floats, Floats, Floats]:
-        table = np.concatenate(self._parts, axis=1)
-        scores, negatives, positives = table.take(np.argsort(table[0]), axis=1)
-        is_first = np.diff(scores, prepend=-np.inf) != 0
-        if is_first.all():
-            return scores, negatives, positives
-        firsts = np.flatnonzero(is_first)
-        return scores[firsts], np.add.reduceat(negatives, firsts), np.add.reduceat(positives, firsts)
-
-    def curve(self) -> tuple[Floats, Floats]:
-        """The ROC curve: false and true positive rates as the threshold falls."""
-        _, *sides = self._by_score()
-        false, true = (np.concatenate([[0], np.cumsum(side[::-1]) / side.sum()]) for side in sides)
-        return false, true
-
-    def auc(self) -> float | None:
-        false, true = self.curve()
-        area = float(np.trapezoid(true, false))
-        return area if math.isfinite(area) else None
 
 
 class ClassSums:

@@ -26,11 +26,6 @@ class Tally:
         self._pending = 0
         self._limit = limit
 
-    @classmethod
-    def of_numbers(cls, numbers: Floats, weights: Floats | None, limit: int) -> Self:
-        coded = arrow.to_arrow(numbers + 0.0).dictionary_encode()  # adding zero makes -0 the same as 0
-        return cls(coded.dictionary, arrow.to_numpy(coded.indices), weights, limit)
-
     def __iadd__(self, other: Self) -> Self:
         if len(self._parts[0].values) <= self._limit:
             self._parts += other._parts

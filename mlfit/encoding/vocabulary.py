@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from mlfit.arrays import Ints
+from mlfit.arrays import Ints, distinct
 from mlfit.blocks.entries import Entries
 from mlfit.errors import UsageError, quoted
 from mlfit.readers.chunk import Pairs
@@ -98,8 +98,7 @@ class FeatureSet:
 def _distinct(indices: Ints) -> Ints:
     largest = int(indices.max(initial=0))
     if largest > _SMALL_INDEX:
-        ordered = np.sort(indices).astype(np.int64)
-        return ordered[np.diff(ordered, prepend=-1) > 0]
+        return distinct(indices).astype(np.int64)
     present = np.zeros(largest + 1, bool)
     present[indices.astype(np.intp)] = True
     return np.flatnonzero(present)

@@ -24,7 +24,7 @@ _MONTH = (
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
 _DATE = (
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)\pL*,? )?"
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)|\d{4}年\d{1,2}月\d{1,2}日"
     rf"|{_DAY}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} {_DAY},? \d{{2,4}}|{_MONTH}[- ](?:\d\d|\d{{4}})"
     rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?:(?:T|,? ){_TIME})?|{_TIME}"
@@ -96,15 +96,14 @@ def classify(strings: pa.Array, style: Style) -> Cells:
     strings = tidied(strings)
     numbers = to_numbers(strings, style)
     kinds = np.where(np.isfinite(numbers), Kind.NUMBER, Kind.WORD).astype(np.int8)
-    others = np.flatnonzero(kinds == Kind.WORD)
-    rest = arrow.take(strings, others)
     for kind, pattern in [
-        (Kind.DATE, _DATE),
-        (Kind.UNREADABLE, _LIKE_A_NUMBER),
-        (Kind.GAP, any_of([*GAP_WORDS, "-nan"])),
         (Kind.EMPTY, any_of(["", *style.na])),
+        (Kind.GAP, any_of([*GAP_WORDS, "-nan"])),
+        (Kind.UNREADABLE, _LIKE_A_NUMBER),
+        (Kind.DATE, _DATE),
     ]:
-        kinds[others[arrow.matches(rest, pattern)]] = kind
+        if len(others := np.flatnonzero(kinds == Kind.WORD)):  # Arrow compiles a pattern on every call
+            kinds[others[arrow.matches(arrow.take(strings, others), pattern)]] = kind
     if style.na:
         kinds[style.declared_gaps(numbers)] = Kind.EMPTY
     return Cells(kinds, np.where(kinds == Kind.NUMBER, numbers, np.nan))

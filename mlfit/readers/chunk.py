@@ -84,6 +84,9 @@ class Chunk:
         finite = np.isfinite(self._plain_sums)
         return [] if finite.all() else [name for name, index in self.numeric.items() if not finite[index]]
 
+    def infinite(self) -> list[str]:
+        return [name for name in self.incomplete if np.isinf(self.column(name)).any()]
+
     def sums(self) -> Floats:
         sums = self._plain_sums.copy()
         for name in self.incomplete:
@@ -139,4 +142,5 @@ def assemble(
         numbers = np.where(style.declared_gaps(numbers), np.nan, numbers)
     rows = {name: row for row, name in enumerate([*numeric, *joining])}
     texts = {name: text for name, text in texts.items() if name not in joining}
+    lines = lines.astype(np.min_scalar_type(lines[-1])) if len(lines) else lines
     return Chunk(file, lines, style, rows, numbers, texts, pairs, blank_rows)

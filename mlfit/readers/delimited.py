@@ -7,22 +7,18 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
-from mlfit.arrays import Floats, Ints, as_rows
 from mlfit.errors import DataError, counted, place
 from mlfit.notes import Note
-from mlfit.readers.cells import Kind, Style
 from mlfit.readers.chunk import Chunk, assemble
-from mlfit.readers.delimiters import ALIGNED
-from mlfit.readers.grid import Grid, skip
+from mlfit.readers.delimiters import separators
+from mlfit.readers.grid import Grid
 from mlfit.readers.layout import Layout, infer_layout
-from mlfit.readers.padding import BLANKS, squeeze_blanks, unpad_quotes
+from mlfit.readers.numbers import NumericColumns
 from mlfit.readers.pieces import Piece, TextReader
-from mlfit.readers.quotes import is_any_of
+from mlfit.readers.quotes import unpad_quotes
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import Stream
-from mlfit.readers.tokens import Tokens
 from mlfit.settings import FileSettings
 
 _BYTES_PER_COLUMN = 1 << 13  # so that even a very wide piece has rows enough to be worth a Gram matrix
@@ -37,7 +33,7 @@ class DelimitedReader(TextReader):
             layout = sibling._layout
         else:
             layout = infer_layout(stream, settings, precedent)
-        super().__init__(stream, BLANKS if layout.delimiter == ALIGNED else layout.delimiter.encode())
+        super().__init__(stream, separators(layout.delimiter))
         self._layout: Layout = layout
         self._preamble: bytes = stream.skip_lines(layout.preamble_lines)
         self.columns, self.has_header, self.row_names = layout.columns, layout.has_header, layout.row_names
@@ -66,56 +62,32 @@ class _Parser:
         }
 
     def parse(self, piece: Piece) -> Chunk:
-        layout, delimiter = self._layout, self._layout.delimiter.encode()
-        if layout.delimiter == ALIGNED:
-            piece = piece.rewritten(squeeze_blanks)
-        elif layout.padded_quotes:
-            piece = piece.rewritten(partial(unpad_quotes, delimiter=delimiter))
-        grid = Grid(piece, self._file, delimiter, self._width)
-        numbers = _read_numbers(grid, list(self._numeric), layout.style)
-        numeric, lines = {} if numbers is None else self._numeric, grid.lines
-        texts = {name: grid.column(at) for at, name in self._request.columns.items() if at not in numeric}
-        if layout.ends_with_delimiter:
-            for row in np.flatnonzero(~grid.column(self._width - 1).is_any_of([""]))[:1]:
-                raise DataError(f"{place(self._file, lines[row])}: this row has one cell more than the header.")
-        matrix = np.empty((0, len(lines))) if numbers is None else numbers
-        names, keep_text = [*numeric.values()], self._request.keep_text
-        return assemble(self._file, lines, layout.style, names, matrix, texts, keep_text, blank_rows=grid.blank_rows)
+        layout = self._layout
+        if layout.padded_quotes:
+            piece = piece.rewritten(partial(unpad_quotes, delimiter=layout.delimiter.encode()))
+        return self._read(Grid(piece, self._file, layout.delimiter, self._width), self._numeric)
 
-
-def _read_numbers(grid: Grid, positions: list[int], style: Style) -> Floats | None:
-    """These columns, or None if a cell in one needs more thought than a gap or a plain number does."""
-    if not positions:
-        return None
-    numbers, columns = np.empty((len(positions), len(grid.lines))), as_rows(positions)
-    raw = grid.raw
-    if style.decimal == ",":
-        raw = raw ^ (is_any_of(raw, b",.") * np.uint8(ord(",") ^ ord(".")))  # swaps the two
-    odd_cells: list[list[Ints]] = []
-    for band in grid.bands():
-        starts, ends = band.starts[:, columns].ravel(), band.ends[:, columns].ravel()
-        if grid.has_spaces:
-            starts = skip(raw, starts, ends, b" ")
-            ends = skip(raw, ends, starts, b" ", backwards=True)
-        values = None if odd_cells else _cast(Tokens(raw, starts, ends))
-        if values is None:
-            is_plain = raw.take(ends - 1) - np.uint8(ord("0")) < 10  # ends in a digit, as no word for a gap does
-            odd = np.flatnonzero(~is_plain)
-            odd_cells.append([band.rows.start * len(positions) + odd, starts[odd], ends[odd]])
-            if (values := _cast(Tokens(raw, starts, ends, is_plain))) is None:
-                return None
-        numbers[:, band.rows] = values.reshape(-1, len(positions)).T
-    if odd_cells:
-        where, starts, ends = np.concatenate(odd_cells, axis=1)
-        cells = grid.text(starts, ends).read(style)
-        if cells.kinds.max() > Kind.NUMBER:
-            return None
-        numbers.T[np.divmod(where, len(positions))] = cells.numbers
-    return None if np.isinf(numbers).any() else numbers
-
-
-def _cast(tokens: Tokens) -> Floats | None:
-    try:
-        return tokens.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
+    def _read(self, grid: Grid, numeric: dict[int, str]) -> Chunk:
+        layout, request = self._layout, self._request
+        worded = [position for position in request.columns if position not in numeric]
+        worded += [self._width - 1] * layout.ends_with_delimiter
+        columns, bands = NumericColumns(grid, list(numeric), layout.style), []
+        for band in grid.bands():
+            columns.add(band)
+            bands.append(band._replace(cells=band.cells.take(worded, axis=1)))
+        numbers, misfits = columns.finish()
+        if not misfits:
+            lines, blank_rows = np.concatenate([band.lines for band in bands]), sum(band.blank_rows for band in bands)
+            found = [grid.text(bounds) for bounds in np.concatenate([band.cells for band in bands]).swapaxes(0, 1)]
+            if layout.ends_with_delimiter:
+                for row in np.flatnonzero(~found.pop().is_any_of([""]))[:1]:
+                    raise DataError(f"{place(self._file, lines[row])}: this row has one cell more than the header.")
+            texts = {request.columns[position]: text for position, text in zip(worded, found, strict=False)}
+            names = list(numeric.values())
+            chunk = assemble(
+                self._file, lines, layout.style, names, numbers, texts, request.keep_text, None, blank_rows
+            )
+            if not (infinite := chunk.infinite()):
+                return chunk
+            misfits = {position for position, name in numeric.items() if name in infinite}
+        return self._read(grid, {position: name for position, name in numeric.items() if position not in misfits})

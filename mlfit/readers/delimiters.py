@@ -16,6 +16,11 @@ _SAMPLE_LINES = 400
 csv.field_size_limit(1 << 30)
 
 
+def separators(delimiter: str) -> bytes:
+    """The bytes that end a cell."""
+    return b" \t\r" if delimiter == ALIGNED else delimiter.encode()
+
+
 class Row(NamedTuple):
     lines_before: int
     lines_through: int

@@ -1,129 +1,120 @@
 """Finds the rows and cells of a piece of delimited text, and refuses one that is not a rectangle."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from mlfit.arrays import Ints, Mask
+from mlfit.arrays import Ints, Mask, Rows
 from mlfit.errors import DataError, counted, place
 from mlfit.readers import arrow
 from mlfit.readers.chunk import Text
-from mlfit.readers.pieces import Piece, unclosed_quote
-from mlfit.readers.quotes import NEWLINE, QUOTE, is_any_of, quote_edges, unquoted
-from mlfit.readers.tokens import BAND_BYTES, Tokens
+from mlfit.readers.delimiters import ALIGNED, separators
+from mlfit.readers.pieces import Piece
+from mlfit.readers.quotes import QUOTE, inside_quotes, quote_edges, unclosed_quote
+from mlfit.readers.tokens import NEWLINE, Tokens, bounds_before, is_any_of, skip
 
 _SPACES = b" \t\r"
 
 
 class Band(NamedTuple):
-    """Some rows. Each cell is raw[start:end], without its quotes."""
+    """Some rows, few enough to stay in the cache."""
 
-    rows: slice
-    starts: Ints
-    ends: Ints
+    cells: Ints  # by row and column, the bounds of each cell in the piece, without its quotes
+    lines: Ints
+    blank_rows: int
+    text: slice
 
 
 class Grid:
-    def __init__(self, piece: Piece, file: str, delimiter: bytes, width: int) -> None:
-        self._file, self._delimiter, self._width = file, delimiter, width
-        self.raw = raw = np.frombuffer(piece.data, np.uint8, piece.length)
-        self._piece, self.has_spaces = piece, b" " in piece.data
-        self._bands: list[Band] = []
-        self._has_quotes = b'"' in piece.data
-        self._edges = quote_edges(raw, delimiter) if self._has_quotes else np.empty(0, np.intp)
-        if len(self._edges) % 2:
-            raise unclosed_quote(file, self._line_at(self._edges[-1]))
-        self._outside = unquoted(len(raw), self._edges) if len(self._edges) else None
-
-        ends = 1 + (piece.newlines if self._outside is None else piece.newlines[self._outside[piece.newlines]])
-        self._row_bounds = np.concatenate([[0], ends])
-        starts = self._row_bounds[:-1]
-        lines = np.arange(len(starts)) if len(ends) == len(piece.newlines) else np.searchsorted(piece.newlines, starts)
-        self._all_lines, self._is_filled = piece.first_line + lines, self._find_filled(starts)
-        self.lines: Ints = self._all_lines if self._is_filled.all() else self._all_lines[self._is_filled]
-        self.blank_rows = len(starts) - len(self.lines)
-        if len(ends) < len(piece.newlines):
-            self._check_quotes()
-
-    def _line_at(self, position: int) -> int:
-        return self._piece.first_line + int(np.searchsorted(self._piece.newlines, position))
-
-    def _find_filled(self, starts: Ints) -> Mask:
-        # In a table of one column, "" is how a program writes a row with a gap.
-        nothing = self._delimiter + _SPACES + (b'"\n' if self._width > 1 else b"\n")
-        first, second = self.raw[starts], self.raw.take(starts + 1, mode="clip")
-        is_filled = ~is_any_of(first, nothing) | ((first != NEWLINE) & ~is_any_of(second, nothing))
-        return is_filled if is_filled.all() else np.logical_or.reduceat(~is_any_of(self.raw, nothing), starts)
-
-    def _check_quotes(self) -> None:
-        """A quote left open is 'closed' by a later row's, and the rows between would be lost in one cell."""
-        raw, lines = self.raw, np.searchsorted(self._piece.newlines, self._edges)
-        opens, after = self._edges.reshape(-1, 2)[lines[0::2] != lines[1::2]].T
-        after = skip(raw, after, np.full(len(after), len(raw)), b'"' + _SPACES.replace(self._delimiter, b""))
-        for position in opens[~is_any_of(raw[after], self._delimiter + b"\n")][:1]:
-            raise unclosed_quote(self._file, self._line_at(position))
+    def __init__(self, piece: Piece, file: str, delimiter: str, width: int) -> None:
+        self.piece, self.raw = piece, np.frombuffer(piece.data, np.uint8, piece.length)
+        self._file, self._width = file, width
+        self._delimiters, self._is_aligned = separators(delimiter), delimiter == ALIGNED
 
     def bands(self) -> Iterator[Band]:
-        """Found as they are first asked for, so that the asker has them while they are in the cache."""
-        yield from self._bands
-        cuts = np.searchsorted(self._row_bounds, np.arange(0, len(self.raw), BAND_BYTES)).tolist()
-        for first, stop in list(pairwise(sorted({*cuts, len(self._row_bounds) - 1})))[len(self._bands) :]:
-            starts, ends = self._cells(slice(first, stop))
-            done = self._bands[-1].rows.stop if self._bands else 0
-            self._bands.append(Band(slice(done, done + len(starts)), starts, ends))
-            yield self._bands[-1]
+        line = self.piece.first_line
+        for text in self.piece.bands(self._delimiters):
+            is_newline = self.raw[text] == NEWLINE
+            line_count = int(np.count_nonzero(is_newline))
+            yield self._band(text, is_newline, np.arange(line, line + line_count))
+            line += line_count
 
-    def column(self, position: int) -> Text:
-        return self.text(*np.concatenate([[b.starts[:, position], b.ends[:, position]] for b in self.bands()], axis=1))
+    def has(self, byte: bytes, text: slice) -> bool:
+        return self.piece.data.find(byte, text.start, text.stop) >= 0
 
-    def text(self, starts: Ints, ends: Ints) -> Text:
-        text = Tokens(self.raw, starts, ends).text()
+    def text(self, bounds: Ints) -> Text:
+        text = Tokens(self.raw, bounds).text()
         written = bytes(arrow.bytes_of(text.spellings))
         if not written.isascii():
-            self._piece.check_encoding(self._file)
+            self.piece.check_encoding(self._file)
         return text._replace(spellings=pc.replace_substring(text.spellings, '""', '"')) if b'""' in written else text
 
-    def _cells(self, rows: slice) -> tuple[Ints, Ints]:
-        raw, width, is_filled = self.raw, self._width, self._is_filled[rows]
-        row_ends = self._row_bounds[rows.start + 1 : rows.stop + 1] - 1
-        text = slice(self._row_bounds[rows.start], row_ends[-1] + 1)
-        is_end = raw[text] == self._delimiter[0]
-        if self._outside is not None:
-            is_end &= self._outside[text]
-        is_end[row_ends - text.start] = True
-        ends = np.flatnonzero(is_end).astype(np.int32)
-        ends += np.int32(text.start)
-        starts = np.empty_like(ends)
-        starts[0] = text.start
-        np.add(ends[:-1], 1, out=starts[1:])
+    def _band(self, text: slice, is_newline: Mask, lines: Ints) -> Band:
+        raw, width, has_quotes = self.raw, self._width, self.has(b'"', text)
+        is_mark, ends_row = is_any_of(raw[text], self._delimiters), is_newline
+        is_mark |= is_newline
+        if has_quotes:
+            inside = inside_quotes(raw[text], is_mark, self._delimiters)
+            is_mark, ends_row = is_mark > inside, is_newline > inside
+            if np.count_nonzero(ends_row) < len(lines):
+                self._check_quotes(text, is_newline)
+                lines = lines[np.roll(ends_row[is_newline], 1)]
+        cells = bounds_before(is_mark, text.start)
+        if self._is_aligned and not (is_cell := cells[:, 1] > cells[:, 0]).all():
+            cells = cells.compress(is_cell, axis=0)
 
-        if not (np.array_equal(ends[width - 1 :: width], row_ends) and is_filled.all()):
-            counts = np.diff(np.searchsorted(ends, row_ends), prepend=-1)
+        row_ends = cells[width - 1 :: width, 1]
+        is_regular = len(cells) == len(lines) * width and (raw.take(row_ends) == NEWLINE).all()
+        if not is_regular:
+            row_ends = text.start + np.flatnonzero(ends_row)
+        is_filled = self._find_filled(text, row_ends)
+        if not (is_regular and is_filled.all()):
+            counts = np.diff(np.searchsorted(cells[:, 0], row_ends, side="right"), prepend=0)
             for row in np.flatnonzero(is_filled & (counts != width))[:1]:
-                where = place(self._file, self._all_lines[rows][row])
+                where = place(self._file, lines[row])
                 raise DataError(f"{where}: this row has {counted(counts[row], 'cell')} where the table has {width}.")
-            kept = np.repeat(is_filled, counts)
-            starts, ends = starts[kept], ends[kept]
-        last = slice(width - 1, None, width)
-        ends[last] = skip(raw, ends[last], starts[last], b"\r", backwards=True)
-        if self._has_quotes:
-            opened = np.flatnonzero(raw.take(starts) == QUOTE)
-            closes = skip(raw, ends[opened], starts[opened], _SPACES, backwards=True) - 1
-            is_quoted = (raw.take(closes) == QUOTE) & (closes > starts[opened])
-            starts[opened[is_quoted]] += 1
-            ends[opened[is_quoted]] = closes[is_quoted]
-        return starts.reshape(-1, width), ends.reshape(-1, width)
+            cells, lines = cells.compress(np.repeat(is_filled, counts), axis=0), lines[is_filled]
 
+        if self.has(b"\r", text):
+            starts, ends = cells[width - 1 :: width].T
+            skip(raw, ends, starts, b"\r", backwards=True)
+        if has_quotes:
+            self._unquote(*cells.T)
+        return Band(cells.reshape(-1, width, 2), lines, len(is_filled) - len(lines), text)
 
-def skip(raw: Ints, positions: Ints, limits: Ints, skipped: bytes, backwards: bool = False) -> Ints:
-    """Moves each position over any of these bytes, but not past its limit."""
-    positions = positions.copy()
-    moving = np.flatnonzero(is_any_of(raw.take(positions - backwards), skipped) & (positions != limits))
-    while len(moving):
-        positions[moving] += -1 if backwards else 1
-        here = positions[moving]
-        moving = moving[is_any_of(raw.take(here - backwards), skipped) & (here != limits[moving])]
-    return positions
+    def _find_filled(self, text: slice, row_ends: Ints) -> Mask:
+        # In a table of one column, "" is how a program writes a row with a gap.
+        nothing = self._delimiters + _SPACES + (b'"\n' if self._width > 1 else b"\n")
+        raw, starts = self.raw[text], np.zeros(len(row_ends), np.intp)
+        np.subtract(row_ends[:-1], text.start - 1, out=starts[1:])
+        first = raw.take(starts)
+        is_filled = ~is_any_of(first, nothing)
+        if not is_filled.all():
+            is_filled |= (first != NEWLINE) & ~is_any_of(raw.take(starts + 1, mode="clip"), nothing)
+        return is_filled if is_filled.all() else np.logical_or.reduceat(~is_any_of(raw, nothing), starts)
+
+    def _check_quotes(self, text: slice, is_newline: Mask) -> None:
+        """A quote left open is 'closed' by a later row's, and the rows between would be lost in one cell."""
+        raw = self.raw[text]
+        edges = quote_edges(raw, self._delimiters)
+        pairs = edges[: len(edges) // 2 * 2].reshape(-1, 2)
+        lines = np.searchsorted(np.flatnonzero(is_newline), pairs)
+        opens, after = pairs[lines[:, 0] != lines[:, 1]].T
+        skip(raw, after, np.full(len(after), len(raw)), b'"' + _SPACES.translate(None, self._delimiters))
+        for opening in [*opens[~is_any_of(raw[after], self._delimiters + b"\n")], *edges[pairs.size :]]:
+            raise unclosed_quote(self._file, self.piece.line_at(text.start + opening))
+
+    def _unquote(self, starts: Ints, ends: Ints) -> None:
+        is_opened = self.raw.take(starts) == QUOTE
+        opened: Rows = slice(None) if is_opened.all() else np.flatnonzero(is_opened)
+        firsts, lasts = starts[opened] + 1, ends[opened] - 1
+        unsure = np.flatnonzero((self.raw.take(lasts) != QUOTE) | (lasts < firsts))
+        if len(unsure):  # spaces may follow the closing quote; if anything else does, the cell is taken as written
+            after = lasts[unsure] + 1
+            skip(self.raw, after, firsts[unsure], _SPACES, backwards=True)
+            is_closed = (self.raw.take(after - 1) == QUOTE) & (after > firsts[unsure])
+            firsts[unsure] -= ~is_closed
+            lasts[unsure] = np.where(is_closed, after - 1, lasts[unsure] + 1)
+        starts[opened], ends[opened] = firsts, lasts

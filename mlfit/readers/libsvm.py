@@ -15,11 +15,10 @@ from mlfit.errors import DataError, place, quoted
 from mlfit.readers import arrow
 from mlfit.readers.cells import Style, clean, to_numbers
 from mlfit.readers.chunk import Chunk, Pairs, Text, assemble
-from mlfit.readers.pieces import Piece, TextReader
-from mlfit.readers.quotes import NEWLINE
+from mlfit.readers.pieces import BAND_BYTES, Piece, TextReader
 from mlfit.readers.reader import LABEL, Precedent, Reader, Request
 from mlfit.readers.stream import Stream
-from mlfit.readers.tokens import BAND_BYTES, Tokens
+from mlfit.readers.tokens import NEWLINE, Tokens, bounds_before
 from mlfit.settings import FileSettings
 
 _COLON, _SPACE, _ONE = b": 1"
@@ -77,57 +76,49 @@ def _parse(file: str, style: Style, request: Request, piece: Piece) -> Chunk:
     texts = {}
     if numbers is None or np.isinf(numbers).any():
         texts, names, numbers = dict.fromkeys(names, Text.of(labels)), [], np.empty((0, len(labels)))
-    pairs, blank_rows = Pairs(Entries.stack(entries), list(words)), len(piece.newlines) - len(labels)
+    pairs, blank_rows = Pairs(Entries.stack(entries), list(words)), piece.line_count - len(labels)
     return assemble(file, all_lines, style, names, numbers, texts, request.keep_text, pairs, blank_rows)
 
 
 def _bands(piece: Piece) -> Iterator[bytes]:
     """Runs of whole lines, without their comments and query ids."""
-    start = 0
-    while start < piece.length:
-        stop = piece.data.index(b"\n", min(start + BAND_BYTES, piece.length - 1)) + 1
-        data, start = piece.data[start:stop], stop
+    for data in map(piece.data.__getitem__, piece.bands(delimiters=None)):
         yield _QUERY_ID.sub(b"", _COMMENT.sub(b"", data)) if b"#" in data or b"q" in data else data
 
 
 class _Lines:
-    """Every space, colon and line feed is a mark, and token i lies between marks i and i + 1."""
+    """Every space, colon and line feed is a mark, and ends a token."""
 
     def __init__(self, data: bytes, file: str, first_line: int) -> None:
         self._data, self._file, self._first_line = data, file, first_line
         self._raw = raw = np.frombuffer(data, np.uint8)
-        is_mark = np.empty(len(raw) + 1, bool)
-        is_mark[0] = True  # stands for the line feed before the text
-        np.less_equal(raw, _SPACE, out=is_mark[1:])
-        is_mark[1:] |= raw == _COLON
-        after_marks = np.flatnonzero(is_mark)
-        marks = raw.take(after_marks - 1)  # -1 is the last byte, a line feed too
-        after_marks = after_marks.astype(np.int32)
+        is_mark = raw <= _SPACE
+        is_mark |= raw == _COLON
+        tokens = bounds_before(is_mark)
+        starts, ends = tokens.T
+        marks = raw.take(ends)
+        is_key, is_filled = marks == _COLON, ends > starts
+        is_value = np.append(False, is_key[:-1])
+        is_paired = is_key | is_value
+        if (is_broken := (is_paired > is_filled) | (is_key & is_value)).any():
+            raise self._fault(starts[is_broken.argmax()], "is not FEATURE:VALUE")
+        keys = np.flatnonzero(is_key)
+        self._keys, self._values = tokens.take(keys, axis=0), tokens[1:].take(keys, axis=0)
 
-        is_colon, is_filled = marks == _COLON, np.diff(after_marks) > 1
-        colons = np.flatnonzero(is_colon)
-        is_broken = (is_colon[:-1] | is_colon[1:]) & (~is_filled | (is_colon[:-1] & is_colon[1:]))
-        if is_broken.any():
-            raise self._fault(after_marks[is_broken.argmax()], "is not FEATURE:VALUE")
-        self._key_starts = after_marks.take(colons - 1)
-        self._value_starts = after_marks.take(colons)
-        self._value_ends = after_marks.take(colons + 1) - 1
-
-        line_marks = np.flatnonzero(marks == NEWLINE)
-        self.lines = len(line_marks) - 1
-        pairs_before = np.searchsorted(colons, line_marks)
-        bare = np.flatnonzero(is_filled & ~is_colon[:-1] & ~is_colon[1:])
-        bare_lines = np.searchsorted(line_marks, bare, side="right") - 1
-        is_stray = (np.searchsorted(colons, bare) != pairs_before[bare_lines]) | (np.diff(bare_lines, prepend=-1) == 0)
+        line_starts = np.append(0, np.flatnonzero(marks == NEWLINE) + 1)
+        self.lines = len(line_starts) - 1
+        pairs_before = np.searchsorted(keys, line_starts)
+        bare = np.flatnonzero(is_filled > is_paired)
+        bare_lines = np.searchsorted(line_starts, bare, side="right") - 1
+        is_stray = (np.searchsorted(keys, bare) != pairs_before[bare_lines]) | (np.diff(bare_lines, prepend=-1) == 0)
         if is_stray.any():
-            raise self._fault(after_marks[bare[is_stray.argmax()]], "is not FEATURE:VALUE")
+            raise self._fault(starts[bare[is_stray.argmax()]], "is not FEATURE:VALUE")
 
-        label_starts = after_marks[line_marks[:-1]]
-        label_ends = label_starts.copy()
-        label_starts[bare_lines], label_ends[bare_lines] = after_marks[bare], after_marks[bare + 1] - 1
-        self.row_lines: Ints = np.flatnonzero((label_ends > label_starts) | (np.diff(pairs_before) > 0))
-        self.row_starts: Ints = np.append(pairs_before[self.row_lines], len(colons)).astype(np.int32)
-        self._label_starts, self._label_ends = label_starts[self.row_lines], label_ends[self.row_lines]
+        labels = starts[line_starts[:-1], None].repeat(2, axis=1)
+        labels[bare_lines] = tokens.take(bare, axis=0)
+        self.row_lines: Ints = np.flatnonzero((labels[:, 1] > labels[:, 0]) | (np.diff(pairs_before) > 0))
+        self.row_starts: Ints = np.append(pairs_before[self.row_lines], len(keys)).astype(np.int32)
+        self._labels = labels.take(self.row_lines, axis=0)
 
     def _fault(self, position: Any, complaint: str) -> DataError:
         line_start = self._data.rfind(b"\n", 0, position) + 1
@@ -138,16 +129,15 @@ class _Lines:
         return DataError(f"{where}, column {column}: {quoted((before + after).decode(errors='replace'))} {complaint}.")
 
     def labels(self) -> pa.Array:
-        return Tokens(self._data, self._label_starts, self._label_ends).strings()
+        return Tokens(self._data, self._labels).strings()
 
     def keys(self, words: dict[str, int]) -> Ints:
         """Adds any new words to `words`, which numbers them."""
-        tokens = Tokens(self._data, self._key_starts, self._value_starts - 1)
-        if b"x" not in self._data and b"X" not in self._data:  # Arrow would read 0x1F as a number
-            with suppress(pa.ArrowInvalid):
-                keys = tokens.cast(pa.uint64())
-                if (largest := int(keys.max(initial=0))) < 2**63:
-                    return keys.astype(np.int32 if largest < 2**31 else np.int64)
+        tokens = Tokens(self._data, self._keys)
+        may_be_hexadecimal = b"x" in self._data or b"X" in self._data  # Arrow would read 0x1F as a number
+        keys = None if may_be_hexadecimal else tokens.cast(pa.uint64())
+        if keys is not None and (largest := int(keys.max(initial=0))) < 2**63:
+            return keys.astype(np.int32 if largest < 2**31 else np.int64)
         text = tokens.text()
         names = [clean(name) for name in text.spellings.to_pylist()]
         indices = zip(names, map(feature_index, names), strict=True)
@@ -155,15 +145,12 @@ class _Lines:
         return np.array(found, np.int64)[text.codes]
 
     def values(self) -> Floats | None:
-        if (self._value_ends - self._value_starts == 1).all():
-            digits = self._raw.take(self._value_starts)
-            if (digits == _ONE).all():
-                return None
-        tokens = Tokens(self._data, self._value_starts, self._value_ends)
-        try:
-            values = tokens.cast(pa.float64()).copy()
-        except pa.ArrowInvalid:
-            values = to_numbers(tokens.strings(), Style())
+        starts, ends = self._values.T
+        if (ends - starts == 1).all() and (self._raw.take(starts) == _ONE).all():
+            return None
+        tokens = Tokens(self._data, self._values)
+        values = tokens.cast(pa.float64())
+        values = to_numbers(tokens.strings(), Style()) if values is None else values.copy()
         if not (is_finite := np.isfinite(values)).all():
-            raise self._fault(self._value_starts[is_finite.argmin()], "does not end in a finite number")
+            raise self._fault(starts[is_finite.argmin()], "does not end in a finite number")
         return values

@@ -78,11 +78,12 @@ class ParquetReader(Reader):
             else:
                 texts[name] = Text.of(self._as_text(column, name))
         numbers = arrow.to_matrix(list(numeric.values()), batch.num_rows)
-        if np.isinf(numbers).any():
-            row, index = np.argwhere(np.isinf(numbers.T))[0]
-            raise DataError(f"{place(self.file, first_line + row, list(numeric)[index])}: inf is not a finite number.")
         lines = np.arange(first_line, first_line + batch.num_rows)
-        return assemble(self.file, lines, self.style, list(numeric), numbers, texts, request.keep_text)
+        chunk = assemble(self.file, lines, self.style, list(numeric), numbers, texts, request.keep_text)
+        for name in chunk.infinite():
+            row = int(np.isinf(chunk.column(name)).argmax())
+            raise DataError(f"{chunk.place(row, name)}: inf is not a finite number.")
+        return chunk
 
     def _as_text(self, column: pa.Array, name: str) -> pa.Array:
         try:

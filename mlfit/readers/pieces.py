@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Ints
 from mlfit.errors import DataError, place
 from mlfit.readers.chunk import Chunk
-from mlfit.readers.quotes import NEWLINE, quote_edges
+from mlfit.readers.quotes import open_quote, unclosed_quote
 from mlfit.readers.reader import Parse, Reader, Request
 from mlfit.readers.stream import Stream, not_text
+from mlfit.readers.tokens import NEWLINE
+
+BAND_BYTES = 1 << 19  # finding tokens takes several passes over the text, which should stay in the cache
 
 _LONGEST_QUOTED_CELL = 1 << 23
 _LONGEST_LINE = 1 << 30
@@ -22,21 +24,39 @@ class Piece(NamedTuple):
     data: bytes  # only data[:length] belongs to it, and that ends in a line feed
     length: int
     first_line: int
-    newlines: Ints
+    line_count: int
 
     @staticmethod
     def of(data: bytes, length: int, first_line: int) -> "Piece":
-        return Piece(data, length, first_line, _find_newlines(np.frombuffer(data, np.uint8, length)))
+        raw = np.frombuffer(data, np.uint8, length)
+        counts = (
+            np.count_nonzero(raw[start : start + BAND_BYTES] == NEWLINE) for start in range(0, length, BAND_BYTES)
+        )
+        return Piece(data, length, first_line, int(sum(counts)))
 
     def rewritten(self, change: Callable[[bytes], bytes]) -> "Piece":
         data = change(self.data[: self.length])
-        return Piece.of(data, len(data), self.first_line)
+        return self._replace(data=data, length=len(data))
+
+    def bands(self, delimiters: bytes | None) -> Iterator[slice]:
+        """Runs of whole records."""
+        start, size = 0, BAND_BYTES
+        while start + size < self.length:
+            if stop := _end_of_records(self.data, start, start + size, delimiters):
+                yield slice(start, stop)
+                start, size = stop, BAND_BYTES
+            else:
+                size *= 2
+        yield slice(start, self.length)
+
+    def line_at(self, position: int) -> int:
+        return self.first_line + self.data.count(b"\n", 0, position)
 
     def check_encoding(self, file: str) -> None:
         try:
             str(memoryview(self.data)[: self.length], "utf-8")
         except UnicodeDecodeError as error:
-            raise not_text(file, self.first_line + self.data.count(b"\n", 0, error.start)) from error
+            raise not_text(file, self.line_at(error.start)) from error
 
 
 class Span(NamedTuple):
@@ -45,18 +65,12 @@ class Span(NamedTuple):
     first_line: int
 
 
-def _find_newlines(raw: Ints) -> Ints:
-    """Eight bytes at a time, as most hold none. This runs on the one thread that feeds the others."""
-    found = np.empty(-(-len(raw) // 8) * 8, bool)
-    found[-8:] = False
-    np.equal(raw, NEWLINE, out=found[: len(raw)])
-    words = np.flatnonzero(found.view(np.uint64) != 0)
-    within = np.flatnonzero(found.view(np.uint64)[words].view(bool))
-    return 8 * words[within >> 3] + (within & 7)
-
-
-def unclosed_quote(file: str, line: int) -> DataError:
-    return DataError(f'{place(file, line)}: a quote opens here and is not closed. Inside quotes, write " as "".')
+def _end_of_records(data: bytes, start: int, stop: int, delimiters: bytes | None) -> int:
+    """Where the last whole record of data[start:stop] ends, or 0 if it has none."""
+    end = data.rfind(b"\n", start, stop) + 1
+    while end and delimiters and (opening := open_quote(data, start, end, delimiters)) is not None:
+        end = data.rfind(b"\n", start, opening) + 1
+    return end
 
 
 class TextReader(Reader):
@@ -91,34 +105,22 @@ class TextReader(Reader):
 
     def _next_piece(self, size: int) -> Piece | None:
         data = self._stream.read(size)
-        while data and not (length := self._whole_records(data)):
-            if more := self._stream.read(len(data)):
-                data += more
-            elif data.endswith(b"\n"):
-                raise self._unclosed(data)
-            else:
-                data += b"\n"
+        while data and not (length := _end_of_records(data, 0, len(data), self._delimiters)):
+            data += self._rest_of_record(data)
         if not data:
             return None
         if length < len(data):
             self._stream.unread(data[length:])
         piece = Piece.of(data, length, self._stream.line)
-        self._stream.line += len(piece.newlines)
+        self._stream.line += piece.line_count
         return piece
 
-    def _whole_records(self, data: bytes) -> int:
-        """How many bytes of `data` are whole records."""
-        length = data.rfind(b"\n") + 1
-        if self._delimiters and b'"' in data:
-            edges = quote_edges(np.frombuffer(data, np.uint8), self._delimiters)
-            if len(edges) % 2 and len(data) - edges[-1] > _LONGEST_QUOTED_CELL:
-                raise self._unclosed(data)
-            while (before := int(np.searchsorted(edges, length - 1))) % 2:
-                length = data.rfind(b"\n", 0, edges[before - 1]) + 1
-        if not length and len(data) > _LONGEST_LINE:
-            raise DataError(f"{place(self.file, self._stream.line)}: this line is over 1 GiB long.")
-        return length
-
-    def _unclosed(self, data: bytes) -> DataError:
-        opening = quote_edges(np.frombuffer(data, np.uint8), self._delimiters or b"")[-1]
-        return unclosed_quote(self.file, self._stream.line + data.count(b"\n", 0, opening))
+    def _rest_of_record(self, data: bytes) -> bytes:
+        """At least some of it."""
+        more, line = self._stream.read(len(data)), self._stream.line
+        opening = open_quote(data, 0, len(data), self._delimiters) if self._delimiters else None
+        if opening is not None and (not more or len(data) - opening > _LONGEST_QUOTED_CELL):
+            raise unclosed_quote(self.file, line + data.count(b"\n", 0, opening))
+        if len(data) > _LONGEST_LINE:
+            raise DataError(f"{place(self.file, line)}: this line is over 1 GiB long.")
+        return more or b"\n"

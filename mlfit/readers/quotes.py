@@ -1,21 +1,24 @@
-"""Which bytes of delimited text are inside quotes, without a loop over them."""
+"""Which bytes of delimited text are inside quotes, without a loop over them. All text here starts with a record."""
+
+import re
 
 import numpy as np
 
 from mlfit.arrays import Ints, Mask
+from mlfit.errors import DataError, place
+from mlfit.readers.tokens import is_any_of
 
-QUOTE, NEWLINE = ord('"'), ord("\n")
+QUOTE = ord('"')
+
+_LOOK_BACK = 4096
 
 
-def is_any_of(raw: Ints, choices: bytes) -> Mask:
-    found = raw == choices[0]
-    for choice in choices[1:]:
-        found |= raw == choice
-    return found
+def unclosed_quote(file: str, line: int) -> DataError:
+    return DataError(f'{place(file, line)}: a quote opens here and is not closed. Inside quotes, write " as "".')
 
 
 def quote_edges(raw: Ints, delimiters: bytes) -> Ints:
-    """Where quoted cells open and close, alternately. `raw` starts at the start of a record.
+    """Where quoted cells open and close, alternately.
 
     An even run of quotes changes nothing. An odd run at the start of a cell opens a quoted cell or closes
     an open one. Any other odd run leaves none open: it closes one, or is plain text, as in 5" nail.
@@ -29,6 +32,42 @@ def quote_edges(raw: Ints, delimiters: bytes) -> Ints:
     return runs[np.diff(is_open, prepend=False)]
 
 
-def unquoted(length: int, edges: Ints) -> Mask:
-    stretches = np.diff(edges, prepend=0, append=length)
-    return np.repeat(np.arange(len(stretches)) % 2 == 0, stretches)
+def open_quote(data: bytes, start: int, stop: int, delimiters: bytes) -> int | None:
+    """Where the quoted cell that is open at the end of data[start:stop] began."""
+    stop = data.rfind(b'"', start, stop) + 1
+    # What comes before a lone quote that leaves no cell open does not matter.
+    settling = re.compile(rb'.*[^%b\n\r"]"(?!")' % re.escape(delimiters), re.DOTALL)
+    if settled := settling.match(data, max(start, stop - _LOOK_BACK), stop):
+        start = settled.end()
+    if start >= stop:
+        return None
+    edges = quote_edges(np.frombuffer(data, np.uint8, stop - start, start), delimiters)
+    return start + int(edges[-1]) if len(edges) % 2 else None
+
+
+def inside_quotes(raw: Ints, is_separator: Mask, delimiters: bytes) -> Mask:
+    """`is_separator` marks the delimiters and line feeds, whether they are quoted or not."""
+    is_edge = raw == QUOTE
+    inside = _odd_so_far(is_edge)
+    opens_within_a_cell = (is_edge & inside)[1:] > (is_separator | is_edge)[:-1]
+    if not opens_within_a_cell.any():
+        return inside
+    is_edge[:] = False  # some are plain text
+    is_edge[quote_edges(raw, delimiters)] = True
+    return _odd_so_far(is_edge)
+
+
+def _odd_so_far(flags: Mask) -> Mask:
+    """A running exclusive or, taken within words of 64 flags and then across them."""
+    words = np.zeros(len(flags) // 64 + 1, "<i8")
+    words.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << shift
+    words[1:] ^= np.bitwise_xor.accumulate(words[:-1] >> 63)
+    return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(bool)
+
+
+def unpad_quotes(data: bytes, delimiter: bytes) -> bytes:
+    """Removes spaces before an opening quote. Quoted cells are matched whole, so their insides are safe."""
+    start = rb"(?:^|(?<=" + re.escape(delimiter) + rb"))"
+    return re.sub(start + rb' *("(?:[^"]|"")*+")', rb"\1", data, flags=re.MULTILINE)

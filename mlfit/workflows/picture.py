@@ -8,10 +8,11 @@ import numpy as np
 from mlfit.arrays import Floats, Ints
 from mlfit.blocks.block import Block
 from mlfit.encoding import products
-from mlfit.metrics import Ranking, predicted_classes
+from mlfit.metrics import predicted_classes
 from mlfit.model.model import Model
 from mlfit.objective.design import Design
 from mlfit.objective.losses import probabilities
+from mlfit.ranking import Ranking
 
 _SAMPLE_ROWS = 4_000
 _GRID_POINTS = 300
