@@ -12,7 +12,7 @@ def tune() -> None:
     and gives each thread a heap of its own, whose free space the others cannot use."""
     if mallopt := getattr(_libc, "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         mallopt(_M_ARENA_MAX, 1)
 
 

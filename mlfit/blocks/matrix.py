@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mlfit.arrays import Floats, Rows
+from mlfit.blocks.source import total
 
 NANOSECONDS_PER_MULTIPLY = 0.03
 _CACHED_VALUES = 1 << 17
@@ -70,7 +71,7 @@ class Matrix(ABC):
     def bands(self) -> Iterator[slice]:
         """Runs of rows small enough to make dense."""
         height = max(_CACHED_VALUES // max(self.width, 1), 1024)
-        return (slice(start, start + height) for start in range(0, self.rows, height))
+        return (slice(start, start + height) for start in range(0, self.rows or 1, height))
 
 
 class Dense(Matrix):
@@ -95,7 +96,7 @@ class Dense(Matrix):
         return self.columns @ vectors
 
     def squares_times(self, vectors: Floats) -> Floats:
-        return np.square(self.columns) @ vectors
+        return total(np.square(self.columns[:, rows]) @ vectors[rows] for rows in self.bands())
 
     def take(self, rows: Rows) -> Self:
         return type(self)(take_columns(self.columns, rows))

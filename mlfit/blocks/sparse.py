@@ -75,7 +75,8 @@ class Sparse(Matrix):
     def squares_times(self, vectors: Floats) -> Floats:
         if self.entries.numerators is None:
             return self.transposed_times(vectors)
-        return self._to_scipy(np.square(self.entries.values())).T @ vectors
+        squares = self.entries._replace(numerators=np.square(self.entries.numerators, dtype=float))
+        return _wrap(csc_array, (self.width, self.rows), squares) @ self._divided(self._divided(vectors))
 
     def gram(self, weights: Floats | None) -> Floats:
         as_sparse, as_dense = self._gram_work()

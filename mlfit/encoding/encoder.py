@@ -77,11 +77,17 @@ class Encoder:
             numeric = [products.name_term(term, numeric) for term in self._terms]
         return [INTERCEPT, *numeric, *(f"{levels.column}={name}" for levels in self.texts for name in levels.names)]
 
+    def names_at(self, positions: Ints) -> list[str]:
+        """Some names, without making a million."""
+        if self.vocabulary is None or self.vocabulary.words or self.degree > 1 or self.size == 1:
+            return list(map(self.names.__getitem__, positions.tolist()))
+        names = list(map(str, self.vocabulary.indices[positions - 1].tolist()))
+        for at in np.flatnonzero(positions == 0):
+            names[at] = INTERCEPT
+        return names
+
     def name(self, position: int) -> str:
-        """One name, without making a million."""
-        if position and self.vocabulary is not None and self.degree == 1:
-            return self.vocabulary.name(position - 1)
-        return self.names[position]
+        return self.names_at(np.array([position]))[0]
 
     @cached_property
     def file_order(self) -> Ints:

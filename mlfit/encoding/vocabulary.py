@@ -28,9 +28,6 @@ class Vocabulary:
     def names(self) -> list[str]:
         return [*map(str, self.indices.tolist()), *self.words]
 
-    def name(self, position: int) -> str:
-        return str(self.indices[position]) if position < len(self.indices) else self.words[position - len(self.indices)]
-
     @cached_property
     def _table(self) -> Ints | None:
         largest = int(self.indices.max(initial=0))
@@ -80,25 +77,25 @@ class FeatureSet:
     """The features of some chunks, as a sum over them."""
 
     def __init__(self, pairs: Pairs) -> None:
-        keys = pairs.entries.keys
-        self._words = {pairs.words[word] for word in _distinct(~keys[keys < 0]).tolist()} if pairs.words else set()
-        self._indices = [_distinct(keys[keys >= 0] if pairs.words else keys)]
+        keys, self._words = pairs.entries.keys, set[str]()
+        if pairs.words:
+            self._words = {pairs.words[word] for word in distinct(~keys[keys < 0]).tolist()}
+            keys = keys[keys >= 0]
+        self._large: list[Ints] = []
+        if (largest := int(keys.max(initial=0))) > _SMALL_INDEX:
+            self._large, keys = [distinct(keys[keys > _SMALL_INDEX])], keys[keys <= _SMALL_INDEX]
+        self._has_small = np.zeros(min(largest, _SMALL_INDEX) + 1, bool)
+        self._has_small[keys.astype(np.intp)] = True
 
     def __iadd__(self, other: Self) -> Self:
         self._words |= other._words
-        self._indices += other._indices
-        if sum(map(len, self._indices)) > 4 * len(self._indices[0]):
-            self._indices = [_distinct(np.concatenate(self._indices))]
+        shorter, self._has_small = sorted([self._has_small, other._has_small], key=len)
+        self._has_small[: len(shorter)] |= shorter
+        self._large += other._large
+        if len(self._large) > 1 and sum(map(len, self._large)) > 4 * len(self._large[0]):
+            self._large = [distinct(np.concatenate(self._large))]
         return self
 
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(_distinct(np.concatenate(self._indices)), tuple(sorted(self._words)))
-
-
-def _distinct(indices: Ints) -> Ints:
-    largest = int(indices.max(initial=0))
-    if largest > _SMALL_INDEX:
-        return distinct(indices).astype(np.int64)
-    present = np.zeros(largest + 1, bool)
-    present[indices.astype(np.intp)] = True
-    return np.flatnonzero(present)
+        large = [distinct(np.concatenate(self._large))] if self._large else []
+        return Vocabulary(np.concatenate([np.flatnonzero(self._has_small), *large]), tuple(sorted(self._words)))

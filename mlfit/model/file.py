@@ -15,6 +15,7 @@ from mlfit.encoding.target import Target
 from mlfit.encoding.vocabulary import Vocabulary
 from mlfit.errors import DataError
 from mlfit.model.model import Model
+from mlfit.model.named import by_name
 from mlfit.output import replacing
 from mlfit.readers.reader import Precedent
 from mlfit.settings import FileSettings
@@ -45,7 +46,7 @@ def save_model(model: Model, path: str) -> None:
             "decimal": precedent.decimal,
             "options": precedent.settings._asdict(),
         },
-        "theta": dict(zip(encoder.names, model.theta.tolist(), strict=True)),
+        "theta": by_name(encoder, model.theta, np.arange(encoder.size)),
     }
     with replacing(path) as stream:
         stream.write(orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))

@@ -27,7 +27,7 @@ def coefficient_tables(run: Run, console: Console) -> list[Table | Text]:
     chosen = _choose(sizes.T.ravel())
     classes, rows = np.divmod(chosen, len(run.positions))
     classes, rows = classes + first_class, run.positions[rows]
-    names = [model.encoder.name(position) for position in rows.tolist()]
+    names = model.encoder.names_at(rows)
 
     def column(values: Floats, spec: str) -> list[str]:
         return [figure(value, spec) for value in values.reshape(theta.shape)[rows, classes].tolist()]

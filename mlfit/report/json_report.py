@@ -7,6 +7,7 @@ import orjson
 from mlfit.arrays import Floats
 from mlfit.inference.wald import odds_ratios
 from mlfit.metrics import Metrics
+from mlfit.model.named import by_name
 from mlfit.notes import Note
 from mlfit.workflows.result import Comparison, CrossValidation, Failure, Run
 
@@ -35,12 +36,11 @@ def _failure(failure: Failure) -> dict[str, Any]:
 
 def _run(run: Run) -> dict[str, Any]:
     model, solution, inference = run.model, run.solution, run.inference
-    names = list(map(model.encoder.names.__getitem__, run.positions.tolist()))
 
-    def by_name(values: Floats) -> dict[str, Any]:
+    def named(values: Floats) -> object:
         if values.ndim == 2:
-            return {label: by_name(column) for label, column in zip(model.classes, values.T, strict=True)}
-        return dict(zip(names, values[run.positions].tolist(), strict=True))
+            return {label: named(column) for label, column in zip(model.classes, values.T, strict=True)}
+        return by_name(model.encoder, values, run.positions)
 
     return {
         "task": model.task,
@@ -58,13 +58,13 @@ def _run(run: Run) -> dict[str, Any]:
         "workers": run.workers,
         "classes": model.classes or None,
         "nonzero": run.nonzero,
-        "theta": by_name(model.theta),
-        "std_error": inference and by_name(inference.std_error),
-        "statistic": inference and by_name(inference.statistic),
-        "p_value": inference and by_name(inference.p_value),
-        "ci_low": inference and by_name(inference.low),
-        "ci_high": inference and by_name(inference.high),
-        "odds_ratio": by_name(odds_ratios(model.theta)) if inference and model.classes else None,
+        "theta": named(model.theta),
+        "std_error": inference and named(inference.std_error),
+        "statistic": inference and named(inference.statistic),
+        "p_value": inference and named(inference.p_value),
+        "ci_low": inference and named(inference.low),
+        "ci_high": inference and named(inference.high),
+        "odds_ratio": named(odds_ratios(model.theta)) if inference and model.classes else None,
         "train": _metrics(run.train),
         "test": _metrics(run.test),
         "cv": run.cv and _cross_validation(run.cv),

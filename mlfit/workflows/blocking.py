@@ -46,7 +46,7 @@ def build_design(
 
 def _chunks_per_block(chunks: int, nbytes: float, coefficients: int) -> int:
     """Each block returns a whole gradient, so it should be several times larger than one."""
-    blocks = nbytes / max(_BLOCK_BYTES, 32 * coefficients)
+    blocks = nbytes / max(_BLOCK_BYTES, 16 * coefficients)
     return max(1, int(chunks / max(blocks, 2))) if nbytes > _BLOCK_BYTES / 4 else chunks
 
 

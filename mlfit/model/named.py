@@ -1,0 +1,20 @@
+"""Coefficients as a JSON object, keyed by name."""
+
+import orjson
+
+from mlfit.arrays import Floats, Ints
+from mlfit.encoding.encoder import Encoder
+
+_BATCH = 4096
+
+
+def by_name(encoder: Encoder, values: Floats, positions: Ints) -> object:
+    """For orjson. A million names at once would take more memory than the fit, so they are written in batches."""
+    batches = (
+        dict(zip(encoder.names_at(batch), values[batch].tolist(), strict=True))
+        for batch in (positions[start : start + _BATCH] for start in range(0, len(positions), _BATCH))
+    )
+    if len(positions) <= _BATCH:
+        return next(batches)
+    members = b",".join(orjson.dumps(batch, option=orjson.OPT_INDENT_2)[1:-2] for batch in batches)
+    return orjson.Fragment(b"{%b\n}" % members)
