@@ -29,7 +29,7 @@ def reference_data():
 def tiny_pieces(monkeypatch):
     """Cuts even a small file into many pieces and blocks."""
     monkeypatch.setattr("mlfit.blocks.budget._PIECE", 4096)
-    monkeypatch.setattr("mlfit.readers.delimited._BYTES_PER_COLUMN", 1)
+    monkeypatch.setattr("mlfit.readers.reader._BYTES_PER_COLUMN", 1)
     monkeypatch.setattr("mlfit.readers.pieces.BAND_BYTES", 512)
     monkeypatch.setattr("mlfit.readers.libsvm.BAND_BYTES", 512)
     monkeypatch.setattr("mlfit.workflows.blocking._BLOCK_BYTES", 4096)

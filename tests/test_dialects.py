@@ -68,6 +68,27 @@ def test_any_dialect(tiny_pieces, seed, marks, quoting, newline, gap, before, af
     assert_same_as_plain(rows, "t.dat")
 
 
+@settings(max_examples=60)
+@given(
+    cells=st.lists(st.text('ab ,"\n', max_size=6), min_size=1, max_size=20),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL]),
+)
+def test_cells_are_those_that_the_csv_module_wrote(tiny_pieces, cells, quoting):
+    write("train.csv", "x,y\n1,3\n2,5\n4,9\n")
+    mlfit("fit-linear train.csv --save model.json")
+    rows = [[cells[row % len(cells)], row, cells[row * 7 % len(cells)]] for row in range(600)]
+    write("t.csv", as_text(rows, ["left", "x", "right"], quoting=quoting))
+    found = mlfit("predict model.json t.csv --delimiter , --keep left,right").rows
+    assert [[row["left"], round((float(row["prediction"]) - 1) / 2), row["right"]] for row in found] == rows
+
+
+def test_a_formatted_number_far_down_a_plain_column():
+    rows = make_rows(0, count=2000, kinds=["ant", "bee"])
+    rows[1500][0] = 1234.5
+    write("t.csv", as_text(rows).replace("\n1234.5,", '\n"1,234.5",'))
+    assert_same_as_plain(rows, "t.csv")
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -21,8 +21,6 @@ from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import Stream
 from mlfit.settings import FileSettings
 
-_BYTES_PER_COLUMN = 1 << 13  # so that even a very wide piece has rows enough to be worth a Gram matrix
-
 
 class DelimitedReader(TextReader):
     def __init__(
@@ -45,7 +43,7 @@ class DelimitedReader(TextReader):
         return self.has_header and stream.peek(len(self._preamble)).startswith(self._preamble)
 
     def _piece_bytes(self, request: Request) -> int:
-        return min(max(request.piece_bytes, _BYTES_PER_COLUMN * len(self.columns)), request.largest_piece)
+        return request.table_piece(len(self.columns))
 
     def _parser(self, request: Request) -> Callable[[Piece], Chunk]:
         return _Parser(self.file, self._layout, request).parse

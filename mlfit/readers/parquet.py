@@ -31,12 +31,12 @@ class ParquetReader(Reader):
         super().__init__(stream.file)
         with self._reporting_damage():
             self._parquet = pyarrow.parquet.ParquetFile(stream.whole(), buffer_size=1 << 16, pre_buffer=False)
-        self._schema = self._parquet.schema_arrow
-        self.columns = column_names(self._schema.names, self.file)
-        self.row_names = {
-            name for name in self.columns if name in (self._schema.pandas_metadata or {}).get("index_columns", ())
-        }
-        self.wordy = {name for name, kind in zip(self.columns, self._schema.types, strict=True) if not _is_number(kind)}
+        schema = self._parquet.schema_arrow
+        self._written_names: list[str] = schema.names
+        self.columns = column_names(self._written_names, self.file)
+        index = (schema.pandas_metadata or {}).get("index_columns", ())
+        self.row_names = {name for name in self.columns if name in index}
+        self.wordy = {name for name, kind in zip(self.columns, schema.types, strict=True) if not _is_number(kind)}
         self.style = Style(settings.decimal or ".", settings.decimal is not None, na=settings.na)
 
     @contextmanager
@@ -59,9 +59,9 @@ class ParquetReader(Reader):
         metadata = self._parquet.metadata
         line = 1 + sum(metadata.row_group(group).num_rows for group in range(span or 0))
         batches = self._parquet.iter_batches(
-            batch_size=max(request.piece_bytes // (8 * len(request.columns) + 8), 256),
+            batch_size=max(request.table_piece(len(request.columns)) // (8 * len(request.columns) + 8), 1),
             row_groups=None if span is None else [span],
-            columns=[self._schema.names[position] for position in request.columns],
+            columns=[self._written_names[position] for position in request.columns],
         )
         with self._reporting_damage():
             for batch in batches:
@@ -72,7 +72,7 @@ class ParquetReader(Reader):
     def _convert(self, request: Request, batch: pa.RecordBatch, first_line: int) -> Chunk:
         numeric, texts = {}, {}
         for position, name in request.columns.items():
-            column = batch.column(self._schema.names[position])
+            column = batch.column(self._written_names[position])
             if _is_number(column.type) and name not in request.keep_text:
                 numeric[name] = _as_floats(column)
             else:

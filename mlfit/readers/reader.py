@@ -11,6 +11,8 @@ from mlfit.settings import FileSettings
 
 LABEL = "label"  # the name of LIBSVM's one column
 
+_BYTES_PER_COLUMN = 1 << 13  # so that even a very wide piece has rows enough to be worth a Gram matrix
+
 Parse = Callable[[], Chunk]
 
 
@@ -29,6 +31,9 @@ class Request(NamedTuple):
     keep_text: frozenset[str]  # those whose spelling matters, even where it is a number's
     piece_bytes: int
     largest_piece: int
+
+    def table_piece(self, columns: int) -> int:
+        return min(max(self.piece_bytes, _BYTES_PER_COLUMN * columns), self.largest_piece)
 
 
 class Reader(ABC):

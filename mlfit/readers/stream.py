@@ -103,6 +103,9 @@ class Stream:
 
     def read(self, size: int) -> bytes:
         """About `size` bytes; none at the end."""
+        if self._is_plain and self.size and size > len(self._ahead):
+            self.seek(self.offset, self.line)  # reading again is cheaper than joining
+            size = min(size, max(self.size - self.offset, _HEAD_BYTES))
         data, self._ahead = self._ahead[:size], self._ahead[size:]
         if len(data) < size:
             data += self._more(size - len(data))
@@ -110,10 +113,7 @@ class Stream:
         return data
 
     def unread(self, data: bytes) -> None:
-        if self._is_plain:  # reading it again is cheaper than joining it to the next piece
-            self.seek(self.offset - len(data), self.line)
-        else:
-            self._ahead, self.offset = data + self._ahead, self.offset - len(data)
+        self._ahead, self.offset = data + self._ahead, self.offset - len(data)
 
     def seek(self, offset: int, line: int) -> None:
         self._origin.seek(offset)

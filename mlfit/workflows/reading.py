@@ -51,8 +51,11 @@ class _Shards:
             yield OpenFile(first_path, self._file, None, first, request)
         for path in other_paths:
             with open_reader(path, FileSettings(), self.precedent, sibling=first) as reader:
-                columns = match_columns(reader, self.precedent, names, by_position=True)
-                self.notes += reader.notes + self._extra_columns(reader)
+                self.notes += reader.notes
+                columns = request.columns
+                if reader.columns is not first.columns:
+                    columns = match_columns(reader, self.precedent, names, by_position=True)
+                    self.notes += self._extra_columns(reader)
                 yield OpenFile(path, FileSettings(), self.precedent, reader, request._replace(columns=columns))
 
     def _request(self, names: list[str], keep_text: set[str]) -> Request:
