@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
+from mlfit.blocks.crosstab import crosstab
 from mlfit.blocks.entries import Entries
 from mlfit.blocks.matrix import Dense, Joined
 from mlfit.blocks.shuffle import shuffled
@@ -39,6 +40,20 @@ def test_products(kind, seed, density, written):
     rows, offset = random.permutation(60)[:9], 3.0 * (np.arange(40) % 7 == 0)
     stacked = matrix.stack([matrix.take(rows), matrix.shifted(offset).take(slice(5, 20))])
     assert (stacked.to_array() == np.vstack([array[rows], array[5:20] - offset])).all()
+
+
+@given(seed=st.integers(0, 999), ones=st.integers(1, 4), are_grouped=st.booleans())
+def test_the_gram_matrix_of_indicators(seed, ones, are_grouped):
+    random = np.random.default_rng(seed)
+    keys = (
+        random.integers(5, size=(60, ones)) + 5 * np.arange(ones)
+        if are_grouped
+        else random.integers(20, size=(60, ones))
+    )
+    array, weights = np.eye(20)[keys].sum(axis=1), random.random(60)
+    entries = Entries(np.arange(61) * ones, keys.ravel(), None)
+    assert crosstab(entries, 20, weights) == pytest.approx(array.T * weights @ array)
+    assert (crosstab(entries, 20, None) == array.T @ array).all()
 
 
 @given(st.integers(1, 5000), st.integers(0, 9))

@@ -1,13 +1,14 @@
 """The sparse kind of matrix. Importing this module imports scipy.sparse."""
 
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from mlfit.arrays import Floats, Ints, Rows
+from mlfit.blocks.crosstab import crosstab, crosstab_work
 from mlfit.blocks.entries import Entries
 from mlfit.blocks.matrix import NANOSECONDS_PER_MULTIPLY, Matrix, Work
 
@@ -53,15 +54,16 @@ class Sparse(Matrix):
 
     @property
     def work(self) -> Work:
-        return Work(0.8 * len(self.entries.keys), min(self._gram_work()))
+        return Work(0.8 * len(self.entries.keys), self._cheapest_gram()[0])
 
-    def _gram_work(self) -> tuple[float, float]:
-        """As a sparse product, and as dense bands."""
+    def _cheapest_gram(self) -> tuple[float, Callable[[Floats | None], Floats]]:
         multiplies = float(np.square(np.diff(self.entries.starts), dtype=float).sum())
-        return (
-            _NANOSECONDS_PER_SPARSE_MULTIPLY * multiplies + self.width**2,
-            self.rows * self.width * (1 + NANOSECONDS_PER_MULTIPLY * self.width),
-        )
+        ways: list[tuple[float, Callable[[Floats | None], Floats]]] = [
+            (_NANOSECONDS_PER_SPARSE_MULTIPLY * multiplies + self.width**2, self._sparse_gram),
+            (self.rows * self.width * (1 + NANOSECONDS_PER_MULTIPLY * self.width), super().gram),
+            (crosstab_work(self.entries) + self.width**2, partial(crosstab, self.entries, self.width)),
+        ]
+        return min(ways, key=lambda way: way[0])
 
     def times(self, vectors: Floats) -> Floats:
         return self._divided(self._numerators @ vectors)
@@ -79,16 +81,19 @@ class Sparse(Matrix):
         return _wrap(csc_array, (self.width, self.rows), squares) @ self._divided(self._divided(vectors))
 
     def gram(self, weights: Floats | None) -> Floats:
-        as_sparse, as_dense = self._gram_work()
-        if as_dense < as_sparse:
-            return super().gram(weights)
+        return self._cheapest_gram()[1](weights)
+
+    def _sparse_gram(self, weights: Floats | None) -> Floats:
         weighted = plain = self._to_scipy()
         if weights is not None:
             weighted = self._to_scipy(plain.data * np.repeat(weights, np.diff(self.entries.starts)))
         return (plain.T.tocsr() @ weighted).toarray()
 
     def take(self, rows: Rows) -> Self:
-        return type(self)(self.entries.take(rows), self.width)
+        if isinstance(rows, slice) or self.entries.numerators is None:
+            return type(self)(self.entries.take(rows), self.width)
+        taken = self._numerators[rows]
+        return type(self)(Entries(taken.indptr, taken.indices, taken.data, self.entries.denominator), self.width)
 
     def shifted(self, offset: Floats) -> Self:
         columns: Ints = np.flatnonzero(offset)

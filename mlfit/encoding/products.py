@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
+from functools import cache, reduce
+from itertools import combinations_with_replacement, starmap
 
 import numpy as np
 
@@ -42,8 +43,12 @@ def name_term(term: Counter[int], names: Sequence[str]) -> str:
 
 
 def expand(columns: Floats, terms: Sequence[Counter[int]]) -> Floats:
-    expanded = np.ones((len(terms), columns.shape[1]))
+    @cache
+    def raised(index: int, power: int) -> Floats:
+        return columns[index] ** power  # rounds once, where repeated multiplication would not
+
+    expanded = np.empty((len(terms), columns.shape[1]))
     for product, term in zip(expanded, terms, strict=True):
-        for index, power in term.items():
-            product *= columns[index] ** power  # rounds once, where repeated multiplication would not
+        *firsts, last = starmap(raised, term.items())
+        np.multiply(reduce(np.multiply, firsts) if firsts else 1.0, last, out=product)
     return expanded

@@ -40,7 +40,8 @@ def build_design(
     blocks = chunks.map(encode)
     if offset.any():
         blocks = blocks.map(lambda block: block.shifted(offset))
-    group = _chunks_per_block(len(chunks), nbytes if sparse else 8 * rows * encoder.size, coefficients)
+    dense_columns = encoder.level_starts[0] - 1 - encoder.inputs if sparse else encoder.size
+    group = _chunks_per_block(len(chunks), sparse * nbytes + 8 * rows * dense_columns, coefficients)
     return Design(blocks.stored(release=True, group=group, join=Block.stack), offset, encoder.name, budget)
 
 
