@@ -125,6 +125,19 @@ def test_tall_data_starts_from_a_sample_and_ends_at_the_optimum(l2):
     assert fit(f"fit-logistic t.csv --l2 {l2}")["cost"] == pytest.approx(optimal_cost("logistic", x, y, l2), rel=1e-9)
 
 
+@pytest.mark.parametrize(("l1", "has_rare_feature"), [(0.01, True), (300, False)])
+def test_a_tall_lasso_ends_where_no_coefficient_can_gain(l1, has_rare_feature):
+    x, y = make_data(5, "logistic", rows=100_000, columns=3, units=False)
+    x[:, 2] = np.arange(len(y)) % 9973 == 7777 if has_rare_feature else np.arange(len(y)) % 2
+    write_xy("t.csv", x, y)
+    theta = theta_of(fit(f"fit-logistic t.csv --l1 {l1}"))
+    pulls = cost_and_gradient("logistic", x, y, theta)[1] * len(y)
+    is_active = theta != 0
+    assert is_active.tolist() == [True, True, True, has_rare_feature]
+    assert pulls[is_active] == pytest.approx(-l1 * np.sign([0, *theta[1:]])[is_active], abs=1e-2)
+    assert (np.abs(pulls[~is_active]) <= l1).all()
+
+
 @pytest.fixture
 def wide():
     random = np.random.default_rng(0)

@@ -6,14 +6,15 @@ Each round solves one, moves towards its solution without letting a sign change,
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from mlfit.arrays import Floats, Mask, inner
 from mlfit.objective.penalty import shrink
-from mlfit.objective.problem import Hessian, Point, Problem
+from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.conjugate import Operator, conjugate_gradients
-from mlfit.solvers.newton_step import DISTRUST, Step
+from mlfit.solvers.newton_step import DISTRUST, Step, forcing
 
 _WORTH_FORMING = 60  # passes
 _MOST_ROUNDS = 400
@@ -32,7 +33,28 @@ class LassoStepper:
         self._matrix: Floats | None = None
 
     def step(self, point: Point, allowed: float, damping: float) -> Step:
-        times, diagonal, solve, is_formed = self._algebra(self._problem.hessian(point.x), damping)
+        problem, hessian = self._problem, self._problem.hessian(point.x)
+        if problem.hessian_price <= max(_WORTH_FORMING, self._rent_paid):
+            if self._matrix is None or not problem.objective.loss.is_quadratic:
+                self._matrix = hessian.matrix()
+            return self.step_with(self._matrix, point, allowed, damping)
+
+        def times(vector: Floats) -> Floats:
+            self._rent_paid += 1
+            return hessian.times(vector) + damping * vector
+
+        diagonal = hessian.preconditioner() + damping
+        return self._minimise(point, allowed, times, diagonal, partial(_solve_iteratively, times, diagonal), False)
+
+    def step_with(self, matrix: Floats, point: Point, allowed: float, damping: float) -> Step:
+        """With this matrix for the Hessian."""
+        matrix = matrix + damping * np.eye(len(matrix))
+        diagonal = matrix.diagonal() + 1e-30
+        return self._minimise(point, allowed, matrix.__matmul__, diagonal, partial(_solve_formed, matrix), True)
+
+    def _minimise(
+        self, point: Point, allowed: float, times: Operator, diagonal: Floats, solve: Solve, is_formed: bool
+    ) -> Step:
         z, slope, decrease = point.x, point.gradient, 0.0
         first = math.nan
         for _ in range(_MOST_ROUNDS):
@@ -40,8 +62,7 @@ class LassoStepper:
             size = inner(descent, descent / diagonal)
             first = size if math.isnan(first) else first
             remainder = self._distrust * size
-            forcing = 1e-6 if is_formed else min(0.1, math.sqrt(decrease / (abs(point.value) or 1)))
-            is_enough = remainder <= allowed / 2 or size <= forcing * first
+            is_enough = remainder <= allowed / 2 or size <= first * (1e-6 if is_formed else forcing(decrease, point))
             if decrease + remainder <= allowed or (decrease > allowed and is_enough):
                 break
             signs = np.sign(np.where(z != 0, z, descent))
@@ -70,21 +91,6 @@ class LassoStepper:
                 return moved, slope + bend, -linear - quadratic
             length = max(length / 4, first_crossing) if length > first_crossing else length / 4
         return None
-
-    def _algebra(self, hessian: Hessian, damping: float) -> tuple[Operator, Floats, Solve, bool]:
-        problem = self._problem
-        if problem.hessian_price <= max(_WORTH_FORMING, self._rent_paid):
-            if self._matrix is None or not problem.objective.loss.is_quadratic:
-                self._matrix = hessian.matrix()
-            matrix = self._matrix + damping * np.eye(problem.size)
-            return (matrix.__matmul__, matrix.diagonal() + 1e-30, lambda *face: _solve_formed(matrix, *face), True)
-
-        def times(vector: Floats) -> Floats:
-            self._rent_paid += 1
-            return hessian.times(vector) + damping * vector
-
-        diagonal = hessian.preconditioner() + damping
-        return times, diagonal, lambda *face: _solve_iteratively(times, diagonal, *face), False
 
 
 def _solve_formed(matrix: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> Floats:

@@ -33,13 +33,12 @@ def allowance(tol: float, optimum: float, at_zero: float) -> float:
 
 def choose_stepper(problem: Problem) -> Stepper:
     loss = problem.objective.loss
+    is_curved = loss.is_likelihood and not loss.is_quadratic
+    if is_curved and problem.hessian_price < math.inf and problem.sample:
+        return SampledStepper(problem, problem.sample)
     if problem.l1 is not None:
         return LassoStepper(problem)
-    if loss.is_quadratic or not loss.is_likelihood:
-        return SmoothStepper(problem)
-    if problem.hessian_price == math.inf:
-        return QuasiNewtonStepper(problem)
-    return SampledStepper(problem, problem.sample) if problem.sample else SmoothStepper(problem)
+    return QuasiNewtonStepper(problem) if is_curved and problem.hessian_price == math.inf else SmoothStepper(problem)
 
 
 def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:

@@ -30,6 +30,18 @@ class Stepper(Protocol):
         """`allowed` is the gap at which the search ends, so no more accuracy than that is of use."""
 
 
+def forcing(decrease: float, point: Point) -> float:
+    """The share of its residual that a solve may leave. Less as the optimum nears, which keeps Newton's speed."""
+    return min(0.1, math.sqrt(decrease / (abs(point.value) or 1)))
+
+
+def factored_step(factor: Floats, gradient: Floats) -> Step:
+    """With a root of the inverse Hessian."""
+    whitened = gradient @ factor
+    decrease = inner(whitened, whitened) / 2
+    return Step(-factor @ whitened, decrease, decrease)
+
+
 class SmoothStepper:
     """Rents Hessian products until they have cost as much as a factor would, and then buys the factor.
 
@@ -55,9 +67,7 @@ class SmoothStepper:
         if not is_cheap and (step := self._iterate(hessian, point, allowed, damping)):
             return step
         self._factor, self._rent_paid = inverse_root(hessian.matrix(), damping), 0
-        whitened = gradient @ self._factor
-        decrease = inner(whitened, whitened) / 2
-        return Step(-self._factor @ whitened, decrease, decrease)
+        return factored_step(self._factor, gradient)
 
     def bound(self, residual: Floats) -> float:
         """An L2 penalty is a floor under the curvature, and so a ceiling over the gap."""
@@ -83,8 +93,9 @@ class SmoothStepper:
             step = Step(solution, decrease, decrease + remainder)
             if step.gap <= allowed or remainder <= allowed / 2 or products == _MOST_PRODUCTS:
                 break
-            # Solving more exactly as the optimum nears is what keeps Newton's speed.
-            if decrease > allowed and size <= first * min(0.1, math.sqrt(decrease / (abs(point.value) or 1))):
+            # A quadratic cost is its own model, and a new step would only make the solve start again.
+            is_rough_enough = decrease > allowed and size <= first * forcing(decrease, point)
+            if is_rough_enough and not self._problem.objective.loss.is_quadratic:
                 break
             if self._rent_paid > self._price:
                 return None
