@@ -199,6 +199,13 @@ def test_a_workbook_that_understates_its_size():
     assert "'Pets'" in refusal("fit-linear t.xlsx --sheet Pest", status=2)
 
 
+def test_a_formula_that_was_never_calculated_is_no_gap():
+    rows = make_rows(0, kinds=["ant", "bee"])
+    save_workbook([[*row[:3], "=C4*2"] for row in rows])
+    assert "line 4, column 'y': '#UNCALCULATED!'" in refusal("fit-linear t.xlsx")
+    assert fit("fit-linear t.xlsx --drop y")["target"] == "rate"
+
+
 def test_an_error_cell_in_a_workbook_is_no_gap():
     rows = make_rows(0, kinds=["ant", "bee"])
     rows[20][0] = "#DIV/0!"

@@ -4,13 +4,17 @@ import csv
 import datetime
 import io
 import warnings
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from mlfit import progress
 from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
 from mlfit.notes import Note
+from mlfit.readers.cells import UNCALCULATED
 from mlfit.readers.delimited import DelimitedReader
 from mlfit.readers.reader import Precedent, Reader
 from mlfit.readers.stream import Stream
@@ -31,10 +35,11 @@ class WorkbookReader(DelimitedReader):
 def _sheet_as_text(stream: Stream, wanted: str | None) -> tuple[bytes, list[Note]]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-            sheets = openpyxl.load_workbook(stream.whole(), read_only=True, data_only=True).worksheets
+            source = stream.whole()
+            sheets = openpyxl.load_workbook(source, read_only=True, data_only=True).worksheets
             progress.announce(f"Reading {stream.file}")
             candidates = [_named(sheets, wanted, stream.file)] if wanted else _visible(sheets)
-            sheet, rows = next(((sheet, rows) for sheet in candidates if (rows := _rows(sheet))), (None, []))
+            sheet, rows = next(((sheet, rows) for sheet in candidates if (rows := _rows(sheet, source))), (None, []))
     except (UsageError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever the zip and XML parsers raise
@@ -65,15 +70,31 @@ def _named(sheets: list[Any], wanted: str, file: str) -> Any:
     raise UsageError(f"--sheet: {file} has no sheet {quoted(wanted)}. {suggestion(wanted, (s.title for s in sheets))}")
 
 
-def _rows(sheet: Any) -> list[list[str]]:
+def _cells(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs declare a size of one cell
-    rows = [[_written(value) for value in row] for row in sheet.iter_rows(min_row=1, min_col=1, values_only=True)]
+    return sheet.iter_rows(min_row=1, min_col=1)
+
+
+def _rows(sheet: Any, source: Any) -> list[list[str]]:
+    rows, valueless = [], set()
+    for cells in _cells(sheet):
+        rows.append([_written(cell.value) for cell in cells])
+        valueless |= {cell.coordinate for cell in cells if _is_valueless(cell)}
+    if valueless:  # a script that writes a formula stores no value for it, and that is no gap
+        for cell in chain.from_iterable(_cells(openpyxl.load_workbook(source, read_only=True)[sheet.title])):
+            if cell.data_type == "f" and cell.coordinate in valueless:
+                rows[cell.row - 1][cell.column - 1] = UNCALCULATED
     for row in rows:
         while row and not row[-1]:
             row.pop()
     while rows and not rows[-1]:
         rows.pop()
     return rows
+
+
+def _is_valueless(cell: Any) -> bool:
+    """A formula whose value is the empty text has another type."""
+    return cell.value is None and cell.data_type == "n" and cell is not EMPTY_CELL
 
 
 def _written(value: object) -> str:
