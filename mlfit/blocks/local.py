@@ -1,6 +1,5 @@
-"""The source on this machine: parts stay in memory while the budget allows, and on disk after that."""
+"""The source on this machine, whose threads sum over the parts in a store."""
 
-import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -8,8 +7,9 @@ from typing import Any, TypeVar
 
 from mlfit import allocator
 from mlfit.blocks.budget import Budget
-from mlfit.blocks.source import Part, Source, run_steps, runs, total
-from mlfit.blocks.spill import Loaded, Spilled, SpillFile
+from mlfit.blocks.source import Source, run_steps, runs, total
+from mlfit.blocks.spill import Loaded, Spilled
+from mlfit.blocks.store import Store
 from mlfit.blocks.threads import Threads
 
 T = TypeVar("T")
@@ -20,33 +20,14 @@ _RUNS = 16
 _JOINS_PER_TRIM = 4
 
 
-class Held:
-    def __init__(self, part: Part, budget: Budget) -> None:
-        self._part, self._budget, self._nbytes = part, budget, part.nbytes
-
-    def load(self) -> Loaded:
-        return Loaded(self._part, {})
-
-    def __del__(self) -> None:
-        self._budget.release(self._nbytes)
-
-
 class LocalSource(Source[T]):
     def __init__(self, makers: Iterable[Callable[[], Any]], threads: Threads, budget: Budget) -> None:
         """Calls each maker, on a thread, and keeps the part that it returns."""
         super().__init__()
-        self._threads, self._budget, self._spill = threads, budget, SpillFile()
-        self._slots: list[Any] = list(threads.map(lambda make: self._keep(make()), makers))
+        self._threads, self._budget, store = threads, budget, Store(budget)
+        self._slots: list[Any] = list(threads.map(lambda make: store.keep(make()), makers))
         if self.spilled:
             allocator.return_free_pages()
-
-    def _keep(self, made: Part | Loaded) -> Held | Spilled:
-        """A part may come as Loaded, with the views of the spill file that it was made from."""
-        origin = made if isinstance(made, Loaded) else Loaded(made, {})
-        if not self._budget.hold(origin.part.nbytes):
-            return self._spill.write(origin.part, origin)
-        # What stays in memory must not keep an older spill file mapped.
-        return Held(copy.deepcopy(origin.part) if origin.views else origin.part, self._budget)
 
     def __len__(self) -> int:
         return len(self._slots)

@@ -12,6 +12,8 @@ from mlfit import progress
 from mlfit.arrays import Floats
 from mlfit.blocks.budget import Budget
 from mlfit.blocks.source import Source, total
+from mlfit.blocks.store import Kept, Store
+from mlfit.encoding.encoder import Encoder
 from mlfit.errors import DataError, UsageError, counted, quoted
 from mlfit.model.model import Model, explain
 from mlfit.notes import Note
@@ -38,7 +40,8 @@ _OVERFIT = 0.02
 
 
 class _Fit(NamedTuple):
-    model: Model
+    encoder: Encoder
+    theta: Kept  # a long search over a wide model has more of these than memory holds
     status: Status
     loss: float  # summed over the held-out rows
     weight: float
@@ -67,7 +70,7 @@ class _Fold:
             start = solution.theta if solution.status == Status.CONVERGED else None
             model = Model(self.training.encoder, solution.reported, search.dataset.precedent, None)
             loss, weight = self.held_out.sum(partial(_loss, search.losses.judged, model))
-            yield strength, _Fit(model, solution.status, loss, weight)
+            yield strength, _Fit(model.encoder, search.store.keep(model.theta), solution.status, loss, weight)
 
 
 def _loss(loss: Loss, model: Model, chunk: Chunk) -> tuple[float, float]:
@@ -80,6 +83,7 @@ def _loss(loss: Loss, model: Model, chunk: Chunk) -> tuple[float, float]:
 class _Search:
     def __init__(self, dataset: Dataset, method: Method, losses: Losses, settings: Settings, budget: Budget) -> None:
         self.dataset, self.method, self.losses, self.settings, self.budget = (dataset, method, losses, settings, budget)
+        self.store = Store(budget)
         self.folds = settings.model.cv or 0
         self.lottery = Lottery(dataset.train, dataset.target, (settings.data.seed, "folds"))
         self.solver = settings.solver
@@ -146,7 +150,9 @@ def cross_validate(
             break
     best = search.best()
     sums, remarks = total(
-        chosen(dataset.train, search.lottery.fold(number, search.folds)).sum(fit.model.evaluate)
+        chosen(dataset.train, search.lottery.fold(number, search.folds)).sum(
+            Model(fit.encoder, fit.theta.load().part, dataset.precedent, None).evaluate
+        )
         for number, fit in enumerate(search.fits[best])
     )
     path = [PathPoint(strength, search.score(strength)) for strength in search.fits] if model.searches else None
