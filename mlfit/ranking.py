@@ -53,7 +53,7 @@ class Ranking:
 
     def __iadd__(self, other: Self) -> Self:
         for mine, theirs in zip(self._classes, other._classes, strict=True):
-            mine += theirs
+            mine.extend(theirs)
         if sum(len(part.values) for parts in self._classes for part in parts) > EXACT_ROWS:
             self._pool(_MOST_GROUPS)
         return self

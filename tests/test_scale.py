@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,19 @@ import psutil
 import pyarrow.parquet
 import pytest
 from distributed import Client
-from support import COMMAND, EXAMPLES, fit, make_data, numbers_in, process, refusal, write, write_libsvm, write_xy
+from support import (
+    COMMAND,
+    EXAMPLES,
+    fit,
+    make_data,
+    mlfit,
+    numbers_in,
+    process,
+    refusal,
+    write,
+    write_libsvm,
+    write_xy,
+)
 
 from mlfit.blocks.budget import Budget
 from mlfit.blocks.cluster import connect
@@ -224,6 +237,17 @@ def process_under_a_limit(line, limit, nbytes):
     import resource
 
     return process(line, preexec_fn=partial(resource.setrlimit, getattr(resource, limit), (nbytes, nbytes)))
+
+
+def test_an_interrupt_that_breaks_a_lock(monkeypatch):
+    def interrupted(*_, **__):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            threading.Lock().release()
+
+    monkeypatch.setattr("mlfit.workflows.fit.fit", interrupted)
+    assert mlfit("fit-linear t.csv", status=130).stderr == ""
 
 
 @linux_only

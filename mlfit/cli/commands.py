@@ -11,8 +11,6 @@ from mlfit.cli import options as groups
 from mlfit.cli.options import Command
 from mlfit.settings import ScaleSettings, Task
 
-NOT_CONVERGED = 3
-
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(mlfit.__version__, prog_name="mlfit", message="%(prog)s %(version)s")
@@ -39,7 +37,7 @@ def fit_logistic(**options: Any) -> int:
 
 
 def _fit(task: Task, options: dict[str, Any]) -> int:
-    from mlfit.cli import checks, delivery
+    from mlfit.cli import checks
     from mlfit.cli.activity import showing_activity
     from mlfit.solvers.methods import check_options, find_method
 
@@ -47,11 +45,11 @@ def _fit(task: Task, options: dict[str, Any]) -> int:
     check_options([method], settings.model, settings.solver)
     # Whatever SciPy or a user's function prints must stay out of the result.
     with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
+        from mlfit.cli.delivery import deliver
         from mlfit.workflows.fit import fit
 
         run = fit(task, method, settings, wants_picture=options["plot"] not in (None, "-"))
-    delivery.deliver_fit(run, options)
-    return 0 if run.succeeded else NOT_CONVERGED
+    return deliver(run, options)
 
 
 @cli.command(cls=Command, params=groups.compare_parameters())
@@ -60,7 +58,7 @@ def compare(**options: Any) -> int:
 
     Each starts from zero, and is judged against the same optimum.
     """
-    from mlfit.cli import checks, delivery
+    from mlfit.cli import checks
     from mlfit.cli.activity import showing_activity
     from mlfit.solvers.methods import check_options, methods_to_compare
 
@@ -68,11 +66,11 @@ def compare(**options: Any) -> int:
     methods = methods_to_compare(options["methods"], settings.model)
     check_options(methods, settings.model, settings.solver)
     with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
+        from mlfit.cli.delivery import deliver
         from mlfit.workflows.compare import compare
 
         comparison = compare(options["task"], methods, settings)
-    delivery.deliver_comparison(comparison, options)
-    return 0 if any(run.succeeded for run in comparison.finished) else NOT_CONVERGED
+    return deliver(comparison, options)
 
 
 @cli.command(cls=Command, params=groups.predict_parameters())

@@ -6,6 +6,7 @@ import click
 
 from mlfit import limits
 from mlfit.cli import values
+from mlfit.readers.formats import FORMATS
 
 _FILE = click.Path(readable=False)  # for shell completion; the readers say what is wrong with a path
 
@@ -61,8 +62,8 @@ CLASSES = [
     Option("Data", "--class-weight", "balanced", "Weigh every class equally in the cost.", type=_choice("balanced")),
 ]
 FILE = [
-    Option("File", "--format", "NAME", "csv (any delimiter), libsvm, parquet or xlsx.",
-           type=_choice("csv", "libsvm", "parquet", "xlsx")),
+    Option("File", "--format", "NAME", f"One of {', '.join(FORMATS)}. csv takes any delimiter.",
+           type=_choice(*FORMATS)),
     Option("File", "--delimiter", "CHAR", "One character, or tab, or space for aligned columns.",
            type=values.delimiter),
     Option("File", "--header/--no-header", None, "Whether the first row holds names.", default=None),

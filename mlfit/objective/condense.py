@@ -11,7 +11,7 @@ from mlfit.blocks.local import LocalSource
 from mlfit.blocks.matrix import Dense
 from mlfit.blocks.threads import Threads
 from mlfit.objective.design import Design
-from mlfit.objective.problem import square_bytes
+from mlfit.objective.prices import square_bytes
 
 _WORTHWHILE = 20  # times less work in a pass
 

@@ -31,6 +31,11 @@ class Moments(NamedTuple):
         variances = self.mean_squares - self.means**2
         return np.where(variances > 1e-14 * self.mean_squares, variances, 0.0)
 
+    @property
+    def sizes(self) -> Floats:
+        """Each column's spread, or its size if it has none."""
+        return np.sqrt(np.where(self.variances > 0, self.variances, self.mean_squares))
+
 
 class Design:
     """The blocks hold the features less `offset`, so a theta for them has another intercept than the file's."""

@@ -8,17 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit import limits
-from mlfit.arrays import Floats, Ints, along_rows, inner, same
+from mlfit.arrays import Floats, along_rows, inner, same
 from mlfit.blocks.block import Block
-from mlfit.blocks.matrix import NANOSECONDS_PER_MULTIPLY
 from mlfit.objective.coordinates import Coordinates, Scaled, Whitened
 from mlfit.objective.objective import Objective
-from mlfit.objective.whitening import whiten
-
-_WHITENING_WORTH = 40  # passes
-_NEGLIGIBLE_WORK = 2e7  # nanoseconds
-_BYTES_PER_SQUARE_ENTRY = 100  # a dozen square matrices can be alive at once
+from mlfit.objective.prices import hessian_price
 
 
 class Point(NamedTuple):
@@ -111,8 +105,7 @@ class Problem:
 
     @cached_property
     def hessian_price(self) -> float:
-        """How many passes it costs to form and factor the Hessian; infinite if it is too large to hold."""
-        return _hessian_price(self.objective, self.objective.scores_per_row)
+        return hessian_price(self.objective, self.objective.scores_per_row)
 
 
 class Hessian:
@@ -164,36 +157,3 @@ class Hessian:
             held = np.flatnonzero(coordinates.scales == 0)
             matrix[held, :, held, :] = np.eye(scores)
         return matrix.reshape(problem.size, problem.size)
-
-
-def square_bytes(size: int) -> int:
-    return _BYTES_PER_SQUARE_ENTRY * size**2
-
-
-def precondition(objective: Objective, order: Ints, for_newton: bool) -> Problem:
-    """Whitens when the diagnosis needs that factor or it pays its way, and otherwise scales each column."""
-    design, strength = objective.design, objective.penalty.strength
-    if strength.is_zero and design.size <= limits.FACTORED:
-        design.budget.require(square_bytes(design.size), f"Checking {design.size} coefficients for collinearity")
-    elif (
-        strength.l1
-        or _hessian_price(objective, 1) > max(_WHITENING_WORTH, _NEGLIGIBLE_WORK / _pass_work(objective))
-        # Newton's method has the sample's Hessian to go by, and needs whitening only against rounding.
-        or (for_newton and objective.sample is not None and whiten(objective.sample, order).condition < 1e5)
-    ):
-        return Problem(objective, Scaled.standardising(objective))
-    return Problem(objective, Whitened(objective, whiten(objective, order)))
-
-
-def _pass_work(objective: Objective) -> float:
-    design = objective.design
-    return 1e5 + objective.scores_per_row * (2 * design.work.product + 10 * design.rows + 10 * design.size)
-
-
-def _hessian_price(objective: Objective, scores: int) -> float:
-    design = objective.design
-    size = design.size * scores
-    if size > limits.FACTORED or square_bytes(size) > design.budget.free:
-        return math.inf
-    forming = math.comb(scores + 1, 2) * (design.work.gram + design.work.product + design.rows / 2000 * design.size**2)
-    return (forming + 3 * NANOSECONDS_PER_MULTIPLY * size**3) / _pass_work(objective)

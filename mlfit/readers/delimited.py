@@ -8,11 +8,12 @@ from functools import partial
 
 import numpy as np
 
+from mlfit.arrays import Floats
 from mlfit.errors import DataError, counted, place
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk, assemble
 from mlfit.readers.delimiters import separators
-from mlfit.readers.grid import Grid
+from mlfit.readers.grid import Band, Grid
 from mlfit.readers.layout import Layout, infer_layout
 from mlfit.readers.numbers import NumericColumns
 from mlfit.readers.pieces import Piece, TextReader
@@ -66,6 +67,7 @@ class _Parser:
         return self._read(Grid(piece, self._file, layout.delimiter, self._width), self._numeric)
 
     def _read(self, grid: Grid, numeric: dict[int, str]) -> Chunk:
+        """Starts again without any of the `numeric` columns that prove to hold more than numbers and gaps."""
         layout, request = self._layout, self._request
         worded = [position for position in request.columns if position not in numeric]
         worded += [self._width - 1] * layout.ends_with_delimiter
@@ -75,17 +77,18 @@ class _Parser:
             bands.append(band._replace(cells=band.cells.take(worded, axis=1)))
         numbers, misfits = columns.finish()
         if not misfits:
-            lines, blank_rows = np.concatenate([band.lines for band in bands]), sum(band.blank_rows for band in bands)
-            found = [grid.text(bounds) for bounds in np.concatenate([band.cells for band in bands]).swapaxes(0, 1)]
-            if layout.ends_with_delimiter:
-                for row in np.flatnonzero(~found.pop().is_any_of([""]))[:1]:
-                    raise DataError(f"{place(self._file, lines[row])}: this row has one cell more than the header.")
-            texts = {request.columns[position]: text for position, text in zip(worded, found, strict=False)}
-            names = list(numeric.values())
-            chunk = assemble(
-                self._file, lines, layout.style, names, numbers, texts, request.keep_text, None, blank_rows
-            )
-            if not (infinite := chunk.infinite()):
+            chunk = self._assemble(grid, bands, worded, list(numeric.values()), numbers)
+            if not (infinite := set(chunk.infinite())):
                 return chunk
             misfits = {position for position, name in numeric.items() if name in infinite}
         return self._read(grid, {position: name for position, name in numeric.items() if position not in misfits})
+
+    def _assemble(self, grid: Grid, bands: list[Band], worded: list[int], names: list[str], numbers: Floats) -> Chunk:
+        lines, blank_rows = np.concatenate([band.lines for band in bands]), sum(band.blank_rows for band in bands)
+        found = [grid.text(bounds) for bounds in np.concatenate([band.cells for band in bands]).swapaxes(0, 1)]
+        if self._layout.ends_with_delimiter:
+            for row in np.flatnonzero(~found.pop().is_any_of([""]))[:1]:
+                raise DataError(f"{place(self._file, lines[row])}: this row has one cell more than the header.")
+        texts = {self._request.columns[position]: text for position, text in zip(worded, found, strict=False)}
+        style, keep_text = self._layout.style, self._request.keep_text
+        return assemble(self._file, lines, style, names, numbers, texts, keep_text, blank_rows=blank_rows)

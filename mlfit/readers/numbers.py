@@ -43,7 +43,7 @@ class NumericColumns:
         return numbers, {self._positions[column] for column in distinct(columns[cells.kinds > Kind.NUMBER])}
 
     def _convert(self, cells: Ints, band: Band) -> Floats:
-        # Each failure takes Arrow as long as ten numbers do, so it is not shown many cells that will fail.
+        # Each failure takes Arrow far longer than a number does, so it is not shown many cells that will fail.
         if not self._rows:
             self._all_plain = self._cast(cells[:_PROBED_CELLS]) is not None
         if self._all_plain and (values := self._cast(cells)) is not None:

@@ -28,7 +28,7 @@ def bounds_before(is_mark: Mask, offset: int = 0) -> Ints:
     words = np.empty(len(marks) + 1, "<i8")
     # A mark ends one token, and the next starts after it. One product writes both, as the halves of a word.
     np.multiply(marks, 1 + (1 << 32), out=words[1:])
-    words[0] = -1 << 32
+    words[0] = -1 << 32  # for the first token, which starts after no mark
     words += offset + ((offset + 1) << 32)
     return words.view("<i4")[1:-1].reshape(-1, 2)
 

@@ -9,10 +9,13 @@ import pyarrow.compute as pc
 
 from mlfit.output import replacing
 from mlfit.readers import arrow
-from mlfit.report.safety import FORMULA_START, PLAIN_NUMBER, printable
+from mlfit.readers.delimiters import PLAIN_NUMBER
+from mlfit.report.safety import printable
 from mlfit.solvers.monitor import Record
 from mlfit.workflows.predict import Predictions
 from mlfit.workflows.result import Run
+
+_FORMULA_START = r"^(?:\s*[=+\-@]|[\t\r])"  # a spreadsheet runs such a cell, unless it is just a number
 
 
 class PredictionWriter:
@@ -56,9 +59,9 @@ def _header(names: Sequence[str]) -> bytes:
 
 
 def _cells(strings: pa.Array) -> pa.Array:
-    is_formula = pc.match_substring_regex(strings, f"^(?:{FORMULA_START})")
+    is_formula = pc.match_substring_regex(strings, _FORMULA_START)
     if is_formula.true_count:
-        is_formula = pc.and_not(is_formula, pc.match_substring_regex(strings, f"^{PLAIN_NUMBER}$"))
+        is_formula = pc.and_not(is_formula, pc.match_substring_regex(strings, f"^{PLAIN_NUMBER.pattern}$"))
         strings = pc.if_else(is_formula, _joined(["'", strings]), strings)
     needs_quotes = pc.match_substring_regex(strings, '[,;\t"\r\n]')
     if needs_quotes.true_count:

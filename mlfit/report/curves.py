@@ -19,7 +19,11 @@ class Chart(NamedTuple):
     marked: tuple[float, float] | None = None
 
 
-def fit_charts(run: Run) -> list[Chart]:
+def chart_rows(result: Run | Comparison) -> list[list[Chart]]:
+    return [_fit_charts(result)] if isinstance(result, Run) else _comparison_charts(result)
+
+
+def _fit_charts(run: Run) -> list[Chart]:
     trace, method = run.solution.trace, printable(run.solution.method)
     costs = [record.cost for record in trace]
     line = [float(record.iteration) for record in trace], costs
@@ -41,7 +45,7 @@ def _path_chart(cv: CrossValidation) -> Chart:
     return Chart("Penalty path", along, layout.score_label(cv), lines, log_x=is_positive, marked=marked)
 
 
-def comparison_charts(comparison: Comparison) -> list[list[Chart]]:
+def _comparison_charts(comparison: Comparison) -> list[list[Chart]]:
     """For each penalty, the gap against passes over the data and against time."""
     charts = []
     for strength, optimum in comparison.optima.items():

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import matplotlib as mpl
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mlfit.output import replacing
-from mlfit.report.curves import Chart, comparison_charts, fit_charts
+from mlfit.report.curves import Chart, chart_rows
 from mlfit.report.safety import printable
 from mlfit.workflows.picture import Curve, Regions, Residuals, Roc
 from mlfit.workflows.result import Comparison, Run
@@ -23,19 +24,13 @@ _LONGEST_LEGEND = 20
 _DASHES = ("-", "--", ":")
 
 
-def plot_fit(run: Run, path: str) -> None:
-    charts = fit_charts(run)
-    with _panels(path, 1, len(charts) + 1) as panels:
-        for axes, chart in zip(panels, charts, strict=False):
+def plot(result: Run | Comparison, path: str) -> None:
+    rows = chart_rows(result)
+    with _panels(path, len(rows), len(rows[0]) + isinstance(result, Run)) as panels:
+        for axes, chart in zip(panels, chain(*rows), strict=False):
             _draw_chart(axes, chart)
-        _draw_picture(panels[-1], run)
-
-
-def plot_comparison(comparison: Comparison, path: str) -> None:
-    rows = comparison_charts(comparison)
-    with _panels(path, len(rows), 2) as panels:
-        for axes, chart in zip(panels, (chart for row in rows for chart in row), strict=True):
-            _draw_chart(axes, chart)
+        if isinstance(result, Run):
+            _draw_picture(panels[-1], result)
 
 
 @contextmanager

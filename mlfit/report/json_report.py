@@ -12,21 +12,18 @@ from mlfit.notes import Note
 from mlfit.workflows.result import Comparison, CrossValidation, Failure, Run
 
 
-def fit_json(run: Run) -> bytes:
-    return _dump(_run(run))
+def to_json(result: Run | Comparison) -> bytes:
+    document = _run(result) if isinstance(result, Run) else _comparison(result)
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
 
 
-def comparison_json(comparison: Comparison) -> bytes:
+def _comparison(comparison: Comparison) -> dict[str, Any]:
     example = comparison.finished[0]
     blank = dict.fromkeys(_run(example)) | {"task": example.model.task, "target": example.model.encoder.target.name}
     runs = [
         blank | _failure(run) if isinstance(run, Failure) else _run(run) | {"gap": run.gap} for run in comparison.runs
     ]
-    return _dump({"task": example.model.task, "runs": runs})
-
-
-def _dump(document: dict[str, Any]) -> bytes:
-    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
+    return {"task": example.model.task, "runs": runs}
 
 
 def _failure(failure: Failure) -> dict[str, Any]:

@@ -1,10 +1,6 @@
-"""Keeps users' text from acting as anything but text."""
+"""Keeps users' text from steering a terminal."""
 
 import re
-
-# A spreadsheet runs a cell that starts like this, unless it is just a number.
-FORMULA_START = r"\s*[=+\-@]|[\t\r]"
-PLAIN_NUMBER = r"\s*[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?\s*"
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

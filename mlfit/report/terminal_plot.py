@@ -1,20 +1,23 @@
 """Charts in Braille characters, for --plot -."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 
 import plotille
 from rich.text import Text
 
-from mlfit.report.curves import Chart
+from mlfit.report.curves import Chart, chart_rows
 from mlfit.report.layout import make_console
+from mlfit.workflows.result import Comparison, Run
 
 _COLOURS = ("blue", "red", "green", "magenta", "cyan", "yellow")
 _MARGIN = 14
 
 
-def print_charts(charts: Iterable[Chart], stderr: bool) -> None:
+def print_charts(result: Run | Comparison, stderr: bool) -> None:
+    rows = chart_rows(result)
+    charts = rows[0] if isinstance(result, Run) else [by_passes for by_passes, _ in rows]
     console = make_console(stderr)
     has_colour = console.is_terminal and not console.no_color
     for chart in charts:

@@ -10,7 +10,8 @@ from mlfit.errors import UsageError
 from mlfit.objective.coordinates import Scaled, Whitened
 from mlfit.objective.losses import Loss
 from mlfit.objective.objective import Objective
-from mlfit.objective.problem import Problem, Usage, square_bytes
+from mlfit.objective.prices import square_bytes
+from mlfit.objective.problem import Problem, Usage
 from mlfit.settings import SolverSettings
 from mlfit.solvers.methods import AUTO, Method
 from mlfit.solvers.monitor import Budgets, Monitor, Record
@@ -43,7 +44,7 @@ class Solution(NamedTuple):
     trace: list[Record]
 
 
-def check_size(method: Method, problem: Problem) -> None:
+def _check_size(method: Method, problem: Problem) -> None:
     if method.most_coefficients is None:
         return
     if problem.size > method.most_coefficients:
@@ -66,7 +67,7 @@ def run_method(
 ) -> Solution:
     """`loss` is the reference's own, but differentiated as --gradient asks."""
     problem = _problem_for(method, reference.problem, settings, loss)
-    check_size(method, problem)
+    _check_size(method, problem)
     solve = resolve_name(method.solver)
     tol = settings.tol or method.tol
     has_budget = settings.max_iter is not None or settings.time_limit is not None

@@ -17,7 +17,7 @@ from mlfit.blocks.threads import Threads
 from mlfit.errors import DataError, UsageError, missing_extra
 from mlfit.readers import arrow
 from mlfit.readers.chunk import Chunk
-from mlfit.readers.formats import open_reader
+from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Parse, Precedent, Reader, Request
 from mlfit.readers.stream import can_reopen, display_name
 from mlfit.settings import FileSettings, ScaleSettings

@@ -1,6 +1,7 @@
 """What a plot of a fit needs to know of the data: a sample of rows, and the model over a grid."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,23 +62,8 @@ def take_picture(model: Model, design: Design, theta: Floats) -> Picture:
         return x, rows.target, rows.scores(theta)
 
     x, y, z = map(np.concatenate, zip(*design.blocks.collect(sample), strict=True))
-    if not inputs and not model.classes:
-        return Residuals(z, y - z)
     if not inputs:
-        chances = (
-            {model.classes[1]: (z, 1)}
-            if z.ndim == 1
-            else {
-                name: (column, index)
-                for index, (name, column) in enumerate(zip(model.classes, probabilities(z).T, strict=True))
-            }
-        )
-        return Roc(
-            {
-                name: Ranking(scores, (y == index) * 1.0, np.ones(len(y))).curve()
-                for name, (scores, index) in chances.items()
-            }
-        )
+        return _roc(model.classes, z, y) if model.classes else Residuals(z, y - z)
 
     x = (x + design.offset[:inputs]).T
     margins = 0.04 * np.ptp(x, axis=1)
@@ -87,3 +73,9 @@ def take_picture(model: Model, design: Design, theta: Floats) -> Picture:
     if inputs == 1:
         return Curve(names[0], x[0], y, grid[0], probabilities(scores) if model.classes else scores)
     return Regions(names, x, y, list(grid), predicted_classes(scores).reshape(grid[0].shape))
+
+
+def _roc(classes: Sequence[str], z: Floats, y: Floats) -> Roc:
+    scores = {1: z} if z.ndim == 1 else dict(enumerate(probabilities(z).T))
+    ones = np.ones(len(y))
+    return Roc({classes[index]: Ranking(its, ones * (y == index), ones).curve() for index, its in scores.items()})

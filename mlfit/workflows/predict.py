@@ -15,9 +15,9 @@ from mlfit.model.model import Model, explain
 from mlfit.notes import Note
 from mlfit.objective.losses import probabilities
 from mlfit.readers.chunk import Chunk, Text
-from mlfit.readers.formats import open_reader
 from mlfit.readers.matching import match_columns
 from mlfit.readers.names import Names
+from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Parse, Reader, Request
 from mlfit.settings import FileSettings, ScaleSettings
 from mlfit.workflows.engine import Engine, start_engine

@@ -13,8 +13,8 @@ from mlfit.encoding.survey import survey
 from mlfit.errors import DataError, counted, listed, place
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
-from mlfit.readers.formats import open_reader
 from mlfit.readers.matching import match_columns
+from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import can_reopen, display_name
 from mlfit.settings import DataSettings, FileSettings

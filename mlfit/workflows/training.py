@@ -19,7 +19,7 @@ from mlfit.objective.design import Design, out_of_range
 from mlfit.objective.losses import Loss, loss_for
 from mlfit.objective.objective import Objective
 from mlfit.objective.penalty import Penalty, Strength
-from mlfit.objective.problem import precondition
+from mlfit.objective.precondition import precondition
 from mlfit.readers.chunk import Chunk
 from mlfit.settings import Settings
 from mlfit.solvers.reference import Reference
