@@ -206,6 +206,17 @@ def test_a_formula_that_was_never_calculated_is_no_gap():
     assert fit("fit-linear t.xlsx --drop y")["target"] == "rate"
 
 
+def test_a_cell_merged_over_rows_belongs_to_each():
+    rows = sorted(make_rows(0, kinds=["ant", "bee"]), key=lambda row: row[1])
+    pd.DataFrame(rows, columns=HEADER).set_index(["kind of pet", "size"]).to_excel("t.xlsx")
+    assert_same_as_plain(rows, "t.xlsx")
+
+
+def test_names_in_single_quotes_can_be_typed_without_them():
+    write("t.csv", "'y','x'\n3,1\n5,2\n9,4\n")
+    assert fit("fit-linear t.csv --target y")["theta"] == pytest.approx({"(intercept)": 1, "'x'": 2})
+
+
 def test_an_error_cell_in_a_workbook_is_no_gap():
     rows = make_rows(0, kinds=["ant", "bee"])
     rows[20][0] = "#DIV/0!"

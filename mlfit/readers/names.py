@@ -38,7 +38,7 @@ class Names:
     def resolve(self, option: str, typed: str) -> str:
         """The column that the user means by a name, or else by a position from 1."""
         name = clean(typed)
-        found = [self._columns[position] for position in self.candidates(name)]
+        found = [self._columns[position] for position in self.candidates(name) or self.candidates(f"'{name}'")]
         if len(found) == 1:
             return found[0]
         if found:

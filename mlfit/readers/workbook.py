@@ -3,6 +3,7 @@
 import csv
 import datetime
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from itertools import chain
@@ -10,6 +11,7 @@ from typing import Any
 
 import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.utils import column_index_from_string
 
 from mlfit import progress
 from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
@@ -19,6 +21,8 @@ from mlfit.readers.delimited import DelimitedReader
 from mlfit.readers.reader import Precedent, Reader
 from mlfit.readers.stream import Stream
 from mlfit.settings import FileSettings
+
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 
 
 class WorkbookReader(DelimitedReader):
@@ -89,7 +93,20 @@ def _rows(sheet: Any, source: Any) -> list[list[str]]:
             row.pop()
     while rows and not rows[-1]:
         rows.pop()
+    _fill_merged_cells(sheet, rows)
     return rows
+
+
+def _fill_merged_cells(sheet: Any, rows: list[list[str]]) -> None:
+    """A cell that spans rows has its value in each, though only the first stores it."""
+    with sheet._get_source() as xml:  # openpyxl lists the ranges only for a workbook that it loads whole, for editing
+        ranges = _MERGED_DOWN.findall(xml.read())
+    for letters, first, last in ranges:
+        column, spanned = column_index_from_string(letters.decode()) - 1, rows[int(first) - 1 : int(last)]
+        if spanned and column < len(spanned[0]):
+            for row in filter(None, spanned[1:]):
+                row += [""] * (column + 1 - len(row))
+                row[column] = spanned[0][column]
 
 
 def _is_valueless(cell: Any) -> bool:
