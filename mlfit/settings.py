@@ -9,6 +9,10 @@ Strengths: TypeAlias = tuple[float, ...] | Literal["auto"]
 STANDARD_INPUT = "-"
 
 
+def flag(field: str) -> str:
+    return f"--{field.replace('_', '-')}"
+
+
 class FileSettings(NamedTuple):
     format: str | None = None
     delimiter: str | None = None

@@ -56,6 +56,37 @@ def test_every_row_gets_a_prediction(model):
     assert all(words in message for words in ("1 blank row", "1 gap in x", "1 unseen level in grp"))
 
 
+def test_a_saved_decimal_comma_does_not_make_thousands_of_a_comma_separated_file():
+    write("t.csv", "x;y\n1,5;3\n2,5;5\n4,5;9\n")
+    mlfit("fit-linear t.csv --decimal , --save m.json")
+    write("alike.csv", "id;x\na;1.125\n")
+    write("doubtful.csv", "id,x\na,1.125\n")
+    write("certain.csv", "id,x\na,1.125\nb,0.5\n")
+    assert predictions("alike.csv") == pytest.approx([2250])
+    assert predictions("certain.csv") == pytest.approx([2.25, 1])
+    assert "--decimal" in refusal("predict m.json doubtful.csv")
+    write("commas.csv", "x,y\n1.125,1\n2.250,2\n")
+    assert fit("fit-linear commas.csv --decimal , --test commas.csv")["test"]["r2"] == pytest.approx(1)
+
+
+def test_saved_rows_to_skip_never_swallow_data():
+    write("t.csv", "3,1,pets\n1,2\n2,4\n4,8\n")
+    write("p.csv", "10,20\n20,40\n")
+    mlfit("fit-linear t.csv --skip-rows 1 --save m.json")
+    assert predictions("t.csv") == pytest.approx([2, 4, 8])
+    assert "--skip-rows 0" in refusal("predict m.json p.csv")
+    assert predictions("p.csv --skip-rows 0") == pytest.approx([20, 40])
+    assert predictions("p.csv --skip-rows 1") == pytest.approx([40])
+
+
+def test_saved_options_are_named_where_they_may_be_the_cause():
+    write("t.csv", "x;y\n1;2\n2;4\n4;8\n")
+    write("p.csv", "x,y\n1,2\n")
+    mlfit("fit-linear t.csv --delimiter ; --encoding cp1252 --save m.json")
+    assert "--delimiter ';'" in refusal("predict m.json p.csv")
+    assert "cp1252" in mlfit("predict m.json t.csv").stderr
+
+
 def test_kept_columns_come_out_as_they_went_in_but_never_as_formulas(model):
     write("p.csv", 'grp,x,=id\nant,1.50,007\nant,-1,=1+1\nant,1,"a,""b"""\nant,1,@x\n')
     lines = mlfit("predict m.json p.csv --keep =id,x").stdout.splitlines()

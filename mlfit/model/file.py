@@ -68,7 +68,8 @@ def load_model(path: str) -> Model:
     except OSError as error:
         raise DataError(f"{path}: cannot read it: {error.strerror}.") from error
     except orjson.JSONDecodeError as error:
-        raise DataError(f"{path}, line {error.lineno}: this is not an mlfit model, or it is damaged.") from error
+        fault = "this is not an mlfit model, or it is damaged. The model comes before the data."
+        raise DataError(f"{path}, line {error.lineno}: {fault}") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise DataError(f"{path}: this is not an mlfit model. A fit writes one with --save.")
     try:
@@ -113,6 +114,7 @@ def _model(document: dict[str, Any]) -> Model:
         _typed(reading["has_header"], bool),
         reading["decimal"],
         is_libsvm=libsvm is not None,
+        is_saved=True,
     )
     return Model(encoder, values, precedent, _optional(document["loss"], str))
 

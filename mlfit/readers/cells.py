@@ -27,7 +27,7 @@ _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(
 _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)|\d{4}年\d{1,2}月\d{1,2}日"
-    rf"|{_DAY}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH} {_DAY},? \d{{2,4}}|{_MONTH}[- ](?:\d\d|\d{{4}})"
+    rf"|{_DAY}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH}[- ]{_DAY}(?:,? |-)\d{{2,4}}|{_MONTH}[- ](?:\d\d|\d{{4}})"
     rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?:(?:T|,? ){_TIME})?|{_TIME}"
 )
 # Whatever a person would call a number, or a spreadsheet's failure to compute one.

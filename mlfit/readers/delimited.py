@@ -36,7 +36,7 @@ class DelimitedReader(TextReader):
         self._layout: Layout = layout
         self._preamble: bytes = stream.skip_lines(layout.preamble_lines)
         self.columns, self.has_header, self.row_names = layout.columns, layout.has_header, layout.row_names
-        self.wordy, self.empty, self.style = layout.wordy, layout.empty, layout.style
+        self.wordy, self.empty, self.style, self.delimiter = layout.wordy, layout.empty, layout.style, layout.delimiter
         if layout.titles:
             self.notes.append(Note("skipped", f"{self.file}: skipped {counted(layout.titles, 'title line')}."))
 

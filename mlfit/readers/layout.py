@@ -38,7 +38,8 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
     first, width = split.rows[0], split.width
     rest = [row.cells for row in split.rows[1:] if len(row.cells) == width]
     cells = arrow.to_strings([cell for row in [(first.cells + [""] * width)[:width], *rest] for cell in row])
-    style = infer_style(cells, settings.decimal, _presumed_decimal(split, precedent), settings.na)
+    decimal = settings.decimal or _inherited_decimal(split, precedent)
+    style = infer_style(cells, decimal, _presumed_decimal(split, precedent), settings.na)
     read, where = classify(cells, style), place(stream.file, stream.line + first.lines_before)
     top = Top(where, first.cells, rest, read.kinds.reshape(-1, width), read.numbers.reshape(-1, width))
 
@@ -64,8 +65,18 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
     )
 
 
+def _inherited_decimal(split: Split, precedent: Precedent | None) -> str | None:
+    """The training data's --decimal is in doubt for a file that has the delimiter of the other convention."""
+    if precedent is None:
+        return None
+    is_at_odds = (precedent.settings.decimal, split.delimiter) in ((",", ","), (".", ";"))
+    return None if is_at_odds and split.delimiter != precedent.delimiter else precedent.settings.decimal
+
+
 def _presumed_decimal(split: Split, precedent: Precedent | None) -> str:
     """For when no cell shows it. Under a presumed comma 1.200 is refused, as it may well be 1200."""
+    if precedent and precedent.settings.decimal:
+        return precedent.settings.decimal
     if split.delimiter == ";" or (split.delimiter != "," and precedent and precedent.decimal == ","):
         return ","
     columns = zip(*(row.cells for row in split.rows if len(row.cells) == split.width), strict=True)

@@ -7,10 +7,11 @@ from pkgutil import resolve_name
 from mlfit.errors import DataError, UsageError, counted
 from mlfit.notes import Note
 from mlfit.readers.formats import FORMATS
+from mlfit.readers.inherited import Inherited
 from mlfit.readers.libsvm import looks_like_libsvm
 from mlfit.readers.reader import Precedent, Reader
 from mlfit.readers.stream import Stream, open_stream
-from mlfit.settings import FileSettings
+from mlfit.settings import FileSettings, flag
 
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
@@ -25,12 +26,16 @@ def open_reader(
 ) -> Iterator[Reader]:
     """`settings` must all apply to this file, unless it has a `sibling`; the precedent's apply where they can."""
     given = settings
-    settings = precedent.settings.overridden_by(given) if precedent else given
-    with open_stream(path, name) as stream:
+    if precedent:  # its decimal mark has to be weighed against the file, which is for the reader to do
+        settings = precedent.settings._replace(decimal=None).overridden_by(given)
+    inherited = Inherited(precedent.settings if precedent and precedent.is_saved else FileSettings(), given)
+    with open_stream(path, name) as stream, inherited.explaining_errors():
         kind = _binary_format(stream)
         if kind is None:
             stream.decode(settings.encoding)
-            stream.skip_lines(settings.skip_rows or 0)
+            if settings.skip_rows:
+                inherited.check_skipping(stream)
+                stream.skip_lines(settings.skip_rows)
             kind = _text_format(stream, settings, precedent)
         if sibling is None:
             _check_options(given, kind, stream.file)
@@ -38,6 +43,7 @@ def open_reader(
         if settings.skip_rows and "skip_rows" in FORMATS[kind].options:
             skipped = counted(settings.skip_rows, "line")
             reader.notes.insert(0, Note("skipped", f"{stream.file}: skipped {skipped}, as --skip-rows asks."))
+        reader.notes += inherited.notes(stream.file) if "encoding" in FORMATS[kind].options else []
         yield reader
 
 
@@ -61,4 +67,4 @@ def _check_options(settings: FileSettings, kind: str, file: str) -> None:
         raise DataError(f"{file}: this is not in the {settings.format} format that --format names.")
     for option, value in settings._asdict().items():
         if value not in (None, ()) and option not in {"format", *FORMATS[kind].options}:
-            raise UsageError(f"--{option.replace('_', '-')} does not apply to {file}, which is in {kind} format.")
+            raise UsageError(f"{flag(option)} does not apply to {file}, which is in {kind} format.")

@@ -37,7 +37,8 @@ class ParquetReader(Reader):
         index = (schema.pandas_metadata or {}).get("index_columns", ())
         self.row_names = {name for name in self.columns if name in index}
         self.wordy = {name for name, kind in zip(self.columns, schema.types, strict=True) if not _is_number(kind)}
-        self.style = Style(settings.decimal or ".", settings.decimal is not None, na=settings.na)
+        decimal = settings.decimal or (precedent.settings.decimal if precedent else None)
+        self.style = Style(decimal or ".", decimal is not None, na=settings.na)
 
     @contextmanager
     def _reporting_damage(self) -> Iterator[None]:

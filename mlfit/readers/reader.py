@@ -24,6 +24,8 @@ class Precedent(NamedTuple):
     has_header: bool
     decimal: str
     is_libsvm: bool
+    delimiter: str | None = None  # a model file does not record it
+    is_saved: bool = False  # it comes from a model file, not from this command
 
 
 class Request(NamedTuple):
@@ -48,11 +50,13 @@ class Reader(ABC):
         self.row_names: set[str] = set()
         self.wordy: set[str] = set()  # columns that have words in the first rows
         self.empty: set[str] = set()  # columns that have nothing there
+        self.delimiter: str | None = None
         self.style = Style()
         self.notes: list[Note] = []
 
     def as_precedent(self, settings: FileSettings) -> Precedent:
-        return Precedent(settings, tuple(self.columns), self.has_header, self.style.decimal, self.is_libsvm)
+        columns, decimal = tuple(self.columns), self.style.decimal
+        return Precedent(settings, columns, self.has_header, decimal, self.is_libsvm, self.delimiter)
 
     @abstractmethod
     def parses(self, request: Request, span: Any = None) -> Iterator[Parse]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mlfit import limits
 from mlfit.errors import UsageError, listed, quoted, suggestion
-from mlfit.settings import ModelSettings, SolverSettings
+from mlfit.settings import ModelSettings, SolverSettings, flag
 from mlfit.usercode import names_a_function
 
 
@@ -80,7 +80,7 @@ def check_options(methods: Sequence[Method], model: ModelSettings, solver: Solve
                 if option == "solver_option"
                 else " and ".join(m.name for m in METHODS if option in m.options)
             )
-            raise UsageError(f"--{option.replace('_', '-')} applies to {owners}, not to {names}.")
+            raise UsageError(f"{flag(option)} applies to {owners}, not to {names}.")
     if solver.batch_size and solver.sample_ratio:
         raise UsageError("--batch-size and --sample-ratio are two ways to draw a batch. Give one.")
     if solver.gradient and not any(method.derivatives for method in methods):
