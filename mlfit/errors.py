@@ -50,7 +50,8 @@ def suggestion(wrong: str, valid: Iterable[str]) -> str:
         return f"The choices are {listed(by_folded.values(), 24)}."
     # difflib scores swapped letters, the commonest slip, no higher than wrong ones.
     swapped = [name for name in near if sorted(name) == sorted(wrong.casefold())]
-    return f"Did you mean {quoted(by_folded[(swapped or near)[0]])}?"
+    begun = [name for name in near if name.replace("-", "").startswith(wrong.casefold())]
+    return f"Did you mean {quoted(by_folded[(swapped or begun or near)[0]])}?"
 
 
 def missing_extra(option: str, extra: str) -> UsageError:

@@ -80,6 +80,12 @@ def test_a_stray_cell_does_not_become_the_target():
     assert "--target" in refusal("fit-linear t.csv")
 
 
+def test_a_header_that_comes_again():
+    write("t.csv", "x,y\n1,3\n2,5\n4,9\n" * 2)
+    assert "line 5, column 'x'" in (message := refusal("fit-linear t.csv"))
+    assert "header comes again" in message
+
+
 def test_an_absent_file():
     write("sales.csv", "")
     assert "Did you mean sales.csv?" in refusal("fit-linear sale.csv")

@@ -77,8 +77,8 @@ def check_paths(inputs: Iterable[str | None], outputs: Mapping[str, str | None])
     for option, path in outputs.items():
         if path is None:
             continue
-        if path == STANDARD_INPUT:
-            raise UsageError(f"{option} needs the name of a file.")
+        if path == STANDARD_INPUT or path.startswith("--"):
+            raise UsageError(f"{option} needs the name of a file, not {path}.")
         if os.path.isfile(path) and any(_is_same_file(path, other) for other in read):
             raise UsageError(f"{option} {path} is also an input, and would be overwritten.")
         if (first := written.setdefault(Path(path).resolve(), option)) != option:

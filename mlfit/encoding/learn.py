@@ -81,6 +81,7 @@ def _learn_text(name: str, tally: Tally, recipe: Recipe) -> tuple[Levels, list[N
         notes.append(Note("many-levels", f"{name} has {len(rows)} levels.", (name,)))
     if lone := [level for level, count in zip(levels.names, rows, strict=True) if count == 1]:
         message = f"{name} has {counted(len(lone), 'level')} with a single row: {listed(lone, 4)}."
+        message += f" If it only names the rows, --drop {name}." * (2 * len(lone) > len(rows) > 2)
         notes.append(Note("single-row-level", message, (name,)))
     return levels, notes
 

@@ -69,6 +69,8 @@ def _numbers(chunk: Chunk, name: str) -> Floats:
         remedy = "If it marks a gap, name it with --na; if the column holds labels, name it with --categorical."
         if kinds[row] == Kind.UNREADABLE and ("," in cell or "." in cell):
             remedy = f"If it is one, give its decimal mark with --decimal, or save it without formatting. {remedy}"
+        if cell == name:
+            remedy = "The header comes again here. Delete it, or give each of the joined files on its own."
         if cell == UNCALCULATED:
             remedy = "This formula was never calculated. Open the workbook in a spreadsheet program, and save it."
         raise DataError(f"{chunk.place(row, name)}: {quoted(cell)} is not a plain, finite number. {remedy}")

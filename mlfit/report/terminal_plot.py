@@ -28,14 +28,15 @@ def print_charts(result: Run | Comparison, stderr: bool) -> None:
 
 
 def _draw(chart: Chart, names: Sequence[str], width: int) -> Text:
-    lines = {name: _scaled(chart, *chart.lines[name]) for name in names}
-    xs, ys = (
-        zip(*(point for line in lines.values() for point in line), strict=True) if any(lines.values()) else ((0,), (0,))
-    )
+    """These of the chart's lines, on axes that would hold them all."""
+    lines = {name: _scaled(chart, *line) for name, line in chart.lines.items()}
+    xs, ys = zip(*([point for line in lines.values() for point in line] or [(0, 0)]), strict=True)
     (left, right), (bottom, top), height = _range(xs), _range(ys), 12
     canvas = plotille.Canvas(width, height, xmin=left, ymin=bottom, xmax=right, ymax=top)
-    heading = Text(f"{chart.title}: {chart.y_label} by {chart.x_label}  ", "bold")
-    for (name, line), colour in zip(lines.items(), cycle(_COLOURS)):
+    y_label, x_label = chart.y_label + " (log)" * chart.log_y, chart.x_label + " (log)" * chart.log_x
+    heading = Text(f"{chart.title}: {y_label} by {x_label}  ", "bold")
+    for name, colour in zip(names, cycle(_COLOURS)):
+        line = lines[name]
         heading.append(f" {name}", colour)
         for start, end in zip(line, line[1:] or line, strict=False):
             canvas.line(*start, *end, color=colour)
