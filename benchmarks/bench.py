@@ -46,7 +46,9 @@ def measure(command: Sequence[str], stdout: Path = WORK / "stdout", limit: float
     with stdout.open("wb") as out, (WORK / "stderr").open("wb") as err:
         started = time.perf_counter()
         command = [programs.get(command[0], command[0]), *command[1:]]
-        child = subprocess.Popen(command, stdout=out, stderr=err, cwd=HERE, start_new_session=True)
+        child = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, cwd=HERE, start_new_session=True
+        )
         timer = threading.Timer(limit, os.killpg, (child.pid, signal.SIGKILL))
         timer.start()
         _, child.returncode, usage = os.wait4(child.pid, 0)

@@ -23,7 +23,7 @@ def outcome(z: np.ndarray, task: str) -> np.ndarray:
     return (random.random(len(z)) < expit(z)).astype(int)
 
 
-def dense(rows: int, columns: int, task: str, classes: int = 2) -> pl.DataFrame:
+def dense(rows: int, columns: int, task: str, classes: int = 2, decimals: int | None = 5) -> pl.DataFrame:
     """Columns that share five factors, in units from 0.01 to 1000, and away from zero."""
     x = random.standard_normal((rows, columns))
     x += random.standard_normal((rows, 5)) @ random.standard_normal((5, columns)) / 2
@@ -31,7 +31,8 @@ def dense(rows: int, columns: int, task: str, classes: int = 2) -> pl.DataFrame:
     y = outcome(x @ theta, task)
     x += random.uniform(-5, 5, columns)
     x *= 10 ** random.uniform(-2, 3, columns)
-    return pl.DataFrame(x.round(5), schema=[f"x{index}" for index in range(columns)]).with_columns(y=pl.Series(y))
+    x = x if decimals is None else x.round(decimals)
+    return pl.DataFrame(x, schema=[f"x{index}" for index in range(columns)]).with_columns(y=pl.Series(y))
 
 
 def mixed(rows: int, level_counts: tuple[int, ...]) -> pl.DataFrame:
@@ -88,7 +89,7 @@ def write_table(make: Callable[[], pl.DataFrame], path: Path) -> None:
         for index, shard in enumerate(table.iter_slices(len(table) // 1000)):
             shard.write_csv(path / f"{index:04}.csv")
     else:
-        table.write_csv(path)
+        table.write_csv(path, quote_style="always" if path.stem.endswith("quoted") else "necessary")
 
 
 def write_copies(make: Callable[[], pl.DataFrame], copies: int, path: Path) -> None:
@@ -109,6 +110,10 @@ INPUTS: dict[str, Callable[[Path], None]] = {
     "classes.csv": partial(write_table, partial(dense, 300_000, 50, "logistic", classes=8)),
     "thin.csv": partial(write_table, partial(dense, 10_000_000, 3, "logistic")),
     "wide.csv": partial(write_table, partial(dense, 20_000, 2_000, "logistic")),
+    "wide.parquet": partial(write_table, partial(dense, 20_000, 2_000, "logistic")),
+    "logistic-quoted.csv": partial(write_table, LOGISTIC),
+    "digits.csv": partial(write_table, partial(LOGISTIC, decimals=None)),
+    "survey.csv": partial(write_table, partial(mixed, 500_000, tuple(range(3, 33)))),
     "small.csv": partial(write_table, partial(dense, 100, 3, "linear")),
     "mixed.csv": partial(write_table, partial(mixed, 1_000_000, (2, 5, 12, 50, 200))),
     "levels.csv": partial(write_table, partial(mixed, 1_000_000, (5, 10_000))),

@@ -56,11 +56,19 @@ FITS = [
     Fit("million-features", "million.svm", ("liblinear",)),
     Fit("long-lines", "long.svm", ("liblinear",)),
     Fit("10000-levels", "levels.csv", ("glum", "sklearn-newton-cg")),
+    Fit("wide-parquet", "wide.parquet", DENSE),
+    Fit("quoted", "logistic-quoted.csv", DENSE),
+    Fit("17-digits", "digits.csv", DENSE),
+    Fit("30-text-columns", "survey.csv", ("glum",)),
     Fit("1000-shards", "logistic.shards", DENSE),
 ]
 
 IMPORTS = "python -c 'import numpy, click, rich.table'"
 TENFOLD = "mlfit fit-logistic {logistic-x10.csv} --l2 10"
+TABLES = "fit-logistic {text.svm} --l2 1"
+MLFIT = '[sys.executable, "-m", "mlfit", *sys.argv[1:]]'
+ON_A_TERMINAL = f"python -c 'import pty, sys; sys.exit(pty.spawn({MLFIT}) != 0)'"
+OFF_A_TERMINAL = f"python -c 'import subprocess, sys; sys.exit(subprocess.call({MLFIT}))'"
 PAIRS = [
     Pair(
         "predict",
@@ -72,6 +80,7 @@ PAIRS = [
     Pair("help", "mlfit --help", IMPORTS, at_most=0.7),
     Pair("tenfold-rows", TENFOLD, "mlfit fit-logistic {logistic.csv} --l2 1", at_most=11),
     Pair("tenth-of-the-memory", f"{TENFOLD} --memory 400MB", TENFOLD, at_most=1.5),
+    Pair("terminal", f"{ON_A_TERMINAL} {TABLES}", f"{OFF_A_TERMINAL} {TABLES}", at_most=1.1),
     Pair(
         "autograd",
         "mlfit fit-logistic {a9a} --l2 1 --method gd --learning-rate 0.1 --max-iter 2000 --gradient auto",
