@@ -138,6 +138,16 @@ def test_a_tall_lasso_ends_where_no_coefficient_can_gain(l1, has_rare_feature):
     assert (np.abs(pulls[~is_active]) <= l1).all()
 
 
+def test_a_lasso_finds_what_lies_between_nearly_equal_columns():
+    x, y = make_data(5, "logistic", rows=100_000, columns=2, units=False)
+    nudged = np.r_[np.flatnonzero(y)[1000:1025], np.flatnonzero(y == 0)[1000:1005]]
+    x[:, 1] = x[:, 0] + 1e-3 * np.isin(np.arange(len(y)), nudged)
+    write_xy("t.csv", x, y)
+    unpenalised = theta_of(fit("fit-logistic t.csv"))
+    ceiling = cost_and_gradient("logistic", x, y, unpenalised, l1=1e-5)[0]
+    assert fit("fit-logistic t.csv --l1 1e-5")["cost"] <= ceiling * (1 + 1e-9)
+
+
 @pytest.fixture
 def wide():
     random = np.random.default_rng(0)

@@ -57,13 +57,15 @@ class LassoStepper:
     ) -> Step:
         z, slope, decrease = point.x, point.gradient, 0.0
         first = math.nan
+        # Only a solve shows what is left between nearly equal columns. With a matrix at hand, the last one vouches.
+        doubt = math.inf if is_formed else 0.0
         for _ in range(_MOST_ROUNDS):
             descent = -np.where(z != 0, slope + self._l1 * np.sign(z), shrink(slope, self._l1))
             size = inner(descent, descent / diagonal)
             first = size if math.isnan(first) else first
             remainder = self._distrust * size
             is_enough = remainder <= allowed / 2 or size <= first * (1e-6 if is_formed else forcing(decrease, point))
-            if decrease + remainder <= allowed or (decrease > allowed and is_enough):
+            if not size or decrease + remainder + doubt <= allowed or (decrease > allowed and is_enough):
                 break
             signs = np.sign(np.where(z != 0, z, descent))
             moved = self._move(z, slope, signs, solve(descent, signs != 0, z, signs), times)
@@ -72,6 +74,7 @@ class LassoStepper:
                 remainder = size  # nothing but rounding is left
                 break
             z, slope, decrease = moved[0], moved[1], decrease + moved[2]
+            doubt = moved[2] if is_formed else 0.0
         return Step(z - point.x, decrease, decrease + remainder, may_stretch=False)
 
     def _move(

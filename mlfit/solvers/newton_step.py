@@ -24,6 +24,10 @@ class Step(NamedTuple):
     is_proven: bool = False  # the gap holds for the cost itself, not only for its model
     may_stretch: bool = True
 
+    def unproven(self, allowed: float) -> "Step":
+        """A step that says nothing of the gap, and so must not end the search."""
+        return self._replace(gap=self.decrease + 2 * allowed)
+
 
 class Stepper(Protocol):
     def step(self, point: Point, allowed: float, damping: float) -> Step:

@@ -36,7 +36,7 @@ class QuasiNewtonStepper:
             decrease = -inner(point.gradient, direction) / 2
             if decrease > _EXHAUSTED * allowed:
                 self._steps_left -= 1
-                return Step(direction, decrease, decrease + 2 * allowed, may_stretch=False)
+                return Step(direction, decrease, decrease, may_stretch=False).unproven(allowed)
         self._steps_left = 0
         return self._newton.step(point, allowed, damping)
 

@@ -32,10 +32,11 @@ class SampledStepper:
             step, gap = self._step_with(matrix, point, allowed, _RIDGE), math.inf
             if step.decrease <= allowed:
                 gap = self._step_with(matrix, point, allowed, 0.0).gap / self._share
+            # If steps far below the allowance leave the ceiling high, the sample lacks some direction altogether.
             is_gaining = 1e-3 * self._share * allowed < step.decrease < _SLOWEST_RATE * self._last_decrease
             if gap <= allowed or is_gaining:
                 self._last_decrease = step.decrease
-                return step._replace(gap=min(step.decrease + 2 * allowed, gap))
+                return step._replace(gap=gap) if gap <= allowed else step.unproven(allowed)
             self._successor = self._lasso or SmoothStepper(self._problem, factor=inverse_root(matrix, _RIDGE))
         return self._successor.step(point, allowed, damping)
 
