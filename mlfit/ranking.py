@@ -32,10 +32,11 @@ class _Scores(NamedTuple):
             return self
         running = np.cumsum(weights)
         cuts = values[np.searchsorted(running, np.arange(groups) * (running[-1] / groups))]
-        starts, stops = np.searchsorted(values, cuts), np.searchsorted(values, cuts, side="right")
-        starts = distinct(np.append(starts, stops[(stops > starts + 1) & (stops < len(values))]))
+        before, after = np.searchsorted(values, cuts), np.searchsorted(values, cuts, side="right")
+        edges = distinct(np.concatenate([before, after[after > before + 1], [len(values)]]))
+        starts, lasts = edges[:-1], edges[1:] - 1
         totals, firsts = np.add.reduceat(weights, starts), values[starts]
-        is_tie = firsts == values[np.append(starts[1:], 0) - 1]  # keeps its score to the bit, for later ties
+        is_tie = firsts == values[lasts]  # keeps its score to the bit, for later ties
         return _Scores(np.where(is_tie, firsts, np.add.reduceat(values * weights, starts) / totals), totals)
 
     def share_from(self, thresholds: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """What the user asked for. Each field has the name of its option; None means not given."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Task: TypeAlias = Literal["linear", "logistic"]
 Strengths: TypeAlias = tuple[float, ...] | Literal["auto"]
@@ -23,8 +23,15 @@ class FileSettings(NamedTuple):
     na: tuple[str, ...] = ()
     sheet: str | None = None
 
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value not in (None, ())}
+
     def overridden_by(self, other: "FileSettings") -> "FileSettings":
-        return self._replace(**{name: value for name, value in other._asdict().items() if value not in (None, ())})
+        return self._replace(**other.given)
+
+    def without(self, other: "FileSettings") -> "FileSettings":
+        return FileSettings(**{name: value for name, value in self.given.items() if name not in other.given})
 
 
 class DataSettings(NamedTuple):

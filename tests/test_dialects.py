@@ -202,8 +202,11 @@ def test_a_workbook_that_understates_its_size():
 def test_a_formula_that_was_never_calculated_is_no_gap():
     rows = make_rows(0, kinds=["ant", "bee"])
     save_workbook([[*row[:3], "=C4*2"] for row in rows])
-    assert "line 4, column 'y': '#UNCALCULATED!'" in refusal("fit-linear t.xlsx")
+    assert "line 4, column 'y': this formula" in refusal("fit-linear t.xlsx")
     assert fit("fit-linear t.xlsx --drop y")["target"] == "rate"
+    rows[20][1] = "=D4"
+    save_workbook(rows)
+    assert "line 24, column 'kind of pet': this formula" in refusal("fit-linear t.xlsx")
 
 
 def test_a_cell_merged_over_rows_belongs_to_each():

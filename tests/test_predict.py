@@ -69,9 +69,10 @@ def test_a_saved_decimal_comma_does_not_make_thousands_of_a_comma_separated_file
     assert fit("fit-linear commas.csv --decimal , --test commas.csv")["test"]["r2"] == pytest.approx(1)
 
 
-def test_saved_rows_to_skip_never_swallow_data():
+@pytest.mark.parametrize("first", ["10,20", "10,", '"10","20"'])
+def test_saved_rows_to_skip_never_swallow_data(first):
     write("t.csv", "3,1,pets\n1,2\n2,4\n4,8\n")
-    write("p.csv", "10,20\n20,40\n")
+    write("p.csv", f"{first}\n20,40\n")
     mlfit("fit-linear t.csv --skip-rows 1 --save m.json")
     assert predictions("t.csv") == pytest.approx([2, 4, 8])
     assert "--skip-rows 0" in refusal("predict m.json p.csv")

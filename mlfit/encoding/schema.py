@@ -6,7 +6,7 @@ import numpy as np
 
 from mlfit.arrays import Floats, Mask
 from mlfit.errors import DataError, quoted
-from mlfit.readers.cells import UNCALCULATED, Kind
+from mlfit.readers.cells import Kind
 from mlfit.readers.chunk import Chunk
 
 
@@ -71,7 +71,5 @@ def _numbers(chunk: Chunk, name: str) -> Floats:
             remedy = f"If it is one, give its decimal mark with --decimal, or save it without formatting. {remedy}"
         if cell == name:
             remedy = "The header comes again here. Delete it, or give each of the joined files on its own."
-        if cell == UNCALCULATED:
-            remedy = "This formula was never calculated. Open the workbook in a spreadsheet program, and save it."
         raise DataError(f"{chunk.place(row, name)}: {quoted(cell)} is not a plain, finite number. {remedy}")
     return numbers

@@ -16,5 +16,6 @@ def by_name(encoder: Encoder, values: Floats, positions: Ints) -> object:
     )
     if len(positions) <= _BATCH:
         return next(batches)
-    members = b",".join(orjson.dumps(batch, option=orjson.OPT_INDENT_2)[1:-2] for batch in batches)
+    objects = (orjson.dumps(batch, option=orjson.OPT_INDENT_2) for batch in batches)
+    members = b",".join(text.removeprefix(b"{").removesuffix(b"\n}") for text in objects)
     return orjson.Fragment(b"{%b\n}" % members)

@@ -14,7 +14,6 @@ from mlfit.arrays import Floats, Ints, Mask
 from mlfit.readers import arrow
 
 GAP_WORDS = ("NA", "N/A", "#N/A", "NaN", "null", "?")
-UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that a workbook stores no value for
 
 _CURRENCIES = "$€£¥₹₩"
 _CURRENCY_WORDS = r"[a-z]{1,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|czk|zł|kč|円"
@@ -35,7 +34,7 @@ _DIGITS = r"(?:(?:\d{1,3}(?:[,.'’ ]\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?:[.,]
 _MONEY = f"(?:[{_CURRENCIES}]|{_CURRENCY_WORDS})"
 _LIKE_A_NUMBER = (
     rf"\(?[+-]?{_MONEY}? ?[+-]?{_DIGITS} ?(?:%|kr|{_MONEY})?[)-]?|[+-]?inf(?:inity)?"
-    r"|#(?:div/0|value|ref|num|null|spill|calc|uncalculated)!|#name\?|###+"
+    r"|#(?:div/0|value|ref|num|null|spill|calc)!|#name\?|###+"
 )
 
 

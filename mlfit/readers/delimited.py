@@ -70,7 +70,7 @@ class _Parser:
         """Starts again without any of the `numeric` columns that prove to hold more than numbers and gaps."""
         layout, request = self._layout, self._request
         worded = [position for position in request.columns if position not in numeric]
-        worded += [self._width - 1] * layout.ends_with_delimiter
+        worded += [self._width - 1] * layout.ends_with_delimiter  # read only to see that it is empty
         columns, bands = NumericColumns(grid, list(numeric), layout.style), []
         for band in grid.bands():
             columns.add(band)

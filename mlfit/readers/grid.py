@@ -57,10 +57,10 @@ class Grid:
         is_mark |= is_newline
         if has_quotes:
             inside = inside_quotes(raw[text], is_mark, self._delimiters)
-            is_mark, ends_row = is_mark > inside, is_newline > inside
+            is_mark, ends_row = is_mark & ~inside, is_newline & ~inside
             if np.count_nonzero(ends_row) < len(lines):
                 self._check_quotes(text, is_newline)
-                lines = lines[np.roll(ends_row[is_newline], 1)]
+                lines = lines[np.roll(ends_row[is_newline], 1)]  # a row starts on the line after one ends
         cells = bounds_before(is_mark, text.start)
         if self._is_aligned and not (is_cell := cells[:, 1] > cells[:, 0]).all():
             cells = cells.compress(is_cell, axis=0)

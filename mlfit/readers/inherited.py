@@ -1,51 +1,49 @@
 """A saved model's File options apply to a new file too. Its user did not type them now, and may not know of them."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mlfit.errors import DataError, place
 from mlfit.notes import Note
-from mlfit.readers.delimiters import PLAIN_NUMBER
+from mlfit.readers.layout import starts_with_data
 from mlfit.readers.libsvm import looks_like_libsvm
+from mlfit.readers.reader import Precedent
 from mlfit.readers.stream import Stream
 from mlfit.settings import FileSettings, flag
 
 _SHAPING = ("format", "delimiter", "skip_rows", "encoding")
-_PEEKED_BYTES = 1 << 20
 
 
-class Inherited:
-    def __init__(self, saved: FileSettings, given: FileSettings) -> None:
-        self._options = {name: getattr(saved, name) for name in _SHAPING if getattr(given, name) is None}
-
-    def check_skipping(self, stream: Stream) -> None:
-        """Skipping a row of data would put every prediction one row off."""
-        if count := self._options.get("skip_rows"):
-            lines = stream.peek(_PEEKED_BYTES).decode(errors="replace").split("\n")[:-1] or [""]
-            if _is_like_a_row(lines[0], lines[min(count, len(lines) - 1)]):
-                where = place(stream.file, 1)
-                raise DataError(f"{where}: this looks like data. Give --skip-rows 0 to keep it, or {count} to skip it.")
-
-    def notes(self, file: str) -> list[Note]:
-        encoding = self._options.get("encoding")
-        return [Note("encoding", f"{file}: read as {encoding}, as the training data was.")] if encoding else []
-
-    @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except DataError as error:
-            typed = [f"{flag(name)} {shlex.quote(str(value))}" for name, value in self._options.items() if value]
-            if not typed:
-                raise
-            raise DataError(f"{error} The model's {' '.join(typed)} applies, unless you give another.") from error
+def _saved(precedent: Precedent | None) -> FileSettings:
+    return precedent.settings if precedent and precedent.is_saved else FileSettings()
 
 
-def _is_like_a_row(line: str, row: str) -> bool:
-    def numbers(text: str) -> list[bool]:
-        cells = re.split("[,;|\t]", text)
-        return [bool(PLAIN_NUMBER.fullmatch(cell)) for cell in (cells if len(cells) > 1 else text.split())]
+def skip_rows(stream: Stream, settings: FileSettings, precedent: Precedent | None) -> None:
+    """Skipping a row of data would put every prediction one row off."""
+    if precedent and (count := _saved(precedent).skip_rows) and _would_lose_a_row(stream, settings, precedent):
+        raise DataError(f"{place(stream.file, 1)}: this looks like data. Give --skip-rows 0, or {count} to skip it.")
+    stream.skip_lines(settings.skip_rows or 0)
 
-    return looks_like_libsvm([line]) or (any(numbers(line)) and numbers(line) == numbers(row))
+
+def _would_lose_a_row(stream: Stream, settings: FileSettings, precedent: Precedent) -> bool:
+    if precedent.is_libsvm:
+        return looks_like_libsvm(stream.peek(1000).decode(errors="replace").split("\n")[:1])
+    needs_header = precedent.has_header and settings.header is not False  # which then shows where the data starts
+    return not needs_header and starts_with_data(stream, settings, precedent)
+
+
+def note_encoding(file: str, precedent: Precedent | None) -> list[Note]:
+    encoding = _saved(precedent).encoding
+    return [Note("encoding", f"{file}: read as {encoding}, as the training data was.")] if encoding else []
+
+
+@contextmanager
+def explaining_errors(precedent: Precedent | None) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        saved = _saved(precedent)._asdict()
+        if not (typed := [f"{flag(name)} {shlex.quote(str(saved[name]))}" for name in _SHAPING if saved[name]]):
+            raise
+        raise DataError(f"{error} The model's {' '.join(typed)} applies, unless you give another.") from error

@@ -20,6 +20,7 @@ class Layout(NamedTuple):
     titles: int
     preamble_lines: int  # before the first row of data
     has_header: bool
+    first_width: int  # of the first row after the titles
     columns: list[str]
     ends_with_delimiter: bool  # the rows do, and the header does not
     row_names: set[str]
@@ -56,6 +57,7 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
         titles=split.titles,
         preamble_lines=first.lines_through if is_header else first.lines_before,
         has_header=is_header,
+        first_width=len(first.cells),
         columns=columns,
         ends_with_delimiter=len(columns) < width,
         row_names={columns[0]} if is_header and width > 1 and clean(header[0]) in ("", "Unnamed: 0") else set(),
@@ -63,6 +65,15 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
         wordy={name for name, kind in highest.items() if kind >= Kind.DATE},
         empty={name for name, kind in highest.items() if kind == Kind.EMPTY},
     )
+
+
+def starts_with_data(stream: Stream, settings: FileSettings, precedent: Precedent) -> bool:
+    """Whether the first line is a row like the others: no title and no header."""
+    try:
+        layout = infer_layout(stream, settings._replace(header=None), precedent)
+    except DataError:
+        return False
+    return not layout.preamble_lines and layout.first_width == len(layout.columns)
 
 
 def _inherited_decimal(split: Split, precedent: Precedent | None) -> str | None:

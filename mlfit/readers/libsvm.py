@@ -100,7 +100,7 @@ class _Lines:
         is_key, is_filled = marks == _COLON, ends > starts
         is_value = np.append(False, is_key[:-1])
         is_paired = is_key | is_value
-        if (is_broken := (is_paired > is_filled) | (is_key & is_value)).any():
+        if (is_broken := (is_paired & ~is_filled) | (is_key & is_value)).any():
             raise self._fault(starts[is_broken.argmax()], "is not FEATURE:VALUE")
         keys = np.flatnonzero(is_key)
         self._keys, self._values = tokens.take(keys, axis=0), tokens[1:].take(keys, axis=0)
@@ -108,7 +108,7 @@ class _Lines:
         line_starts = np.append(0, np.flatnonzero(marks == NEWLINE) + 1)
         self.lines = len(line_starts) - 1
         pairs_before = np.searchsorted(keys, line_starts)
-        bare = np.flatnonzero(is_filled > is_paired)
+        bare = np.flatnonzero(is_filled & ~is_paired)
         bare_lines = np.searchsorted(line_starts, bare, side="right") - 1
         is_stray = (np.searchsorted(keys, bare) != pairs_before[bare_lines]) | (np.diff(bare_lines, prepend=-1) == 0)
         if is_stray.any():

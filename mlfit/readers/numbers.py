@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from mlfit.arrays import Floats, Ints, Mask, distinct
-from mlfit.readers.cells import Kind, Style
+from mlfit.readers.cells import Cells, Kind, Style, classify
 from mlfit.readers.grid import Band, Grid
 from mlfit.readers.tokens import Tokens, is_any_of, skip
 
@@ -21,8 +21,8 @@ class NumericColumns:
             self._raw = raw ^ (is_any_of(raw, b",.") * np.uint8(ord(",") ^ ord(".")))  # swaps the two
         self._numbers, self._rows = np.empty((len(positions), grid.piece.line_count)), 0
         self._all_plain = True
-        self._odd_places: list[Ints] = []
-        self._odd_bounds: list[Ints] = []
+        self._misfits: set[int] = set()
+        self._last_read: tuple[pa.Array, Cells] | None = None
 
     def add(self, band: Band) -> None:
         rows, width, _ = band.cells.shape
@@ -34,13 +34,7 @@ class NumericColumns:
 
     def finish(self) -> tuple[Floats, set[int]]:
         """A row for each column, and the positions of the columns that are not all numbers and gaps."""
-        numbers = np.ascontiguousarray(self._numbers[:, : self._rows])
-        if not self._odd_places:
-            return numbers, set()
-        rows, columns = np.divmod(np.concatenate(self._odd_places), len(self._positions))
-        cells = self._grid.text(np.concatenate(self._odd_bounds)).read(self._style)
-        numbers[columns, rows] = cells.numbers
-        return numbers, {self._positions[column] for column in distinct(columns[cells.kinds > Kind.NUMBER])}
+        return np.ascontiguousarray(self._numbers[:, : self._rows]), self._misfits
 
     def _convert(self, cells: Ints, band: Band) -> Floats:
         # Each failure takes Arrow far longer than a number does, so it is not shown many cells that will fail.
@@ -57,11 +51,20 @@ class NumericColumns:
             for column in (slice(index, None, len(self._positions)) for index in range(len(self._positions))):
                 is_plain[column] &= self._cast(cells[column], is_plain[column]) is not None
             values = self._cast(cells, is_plain)
-        if len(odd := np.flatnonzero(~is_plain)):
-            self._odd_places.append(self._rows * len(self._positions) + odd)
-            self._odd_bounds.append(cells[odd])
         assert values is not None
+        if len(odd := np.flatnonzero(~is_plain)):
+            values = values.copy()
+            kinds, values[odd] = self._read(cells.take(odd, axis=0))
+            columns = distinct(odd[kinds > Kind.NUMBER] % len(self._positions))
+            self._misfits.update(self._positions[column] for column in columns)
         return values
+
+    def _read(self, cells: Ints) -> Cells:
+        codes, spellings = self._grid.text(cells)
+        if self._last_read is None or not self._last_read[0].equals(spellings):  # most bands spell their gaps alike
+            self._last_read = spellings, classify(spellings, self._style)
+        kinds, numbers = self._last_read[1]
+        return Cells(kinds[codes], numbers[codes])
 
     def _cast(self, cells: Ints, wanted: Mask | None = None) -> Floats | None:
         return Tokens(self._raw, cells, wanted).cast(pa.float64())

@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 
 from mlfit.errors import DataError, UsageError, counted
 from mlfit.notes import Note
+from mlfit.readers import inherited
 from mlfit.readers.formats import FORMATS
-from mlfit.readers.inherited import Inherited
 from mlfit.readers.libsvm import looks_like_libsvm
 from mlfit.readers.reader import Precedent, Reader
 from mlfit.readers.stream import Stream, open_stream
@@ -28,14 +28,12 @@ def open_reader(
     given = settings
     if precedent:  # its decimal mark has to be weighed against the file, which is for the reader to do
         settings = precedent.settings._replace(decimal=None).overridden_by(given)
-    inherited = Inherited(precedent.settings if precedent and precedent.is_saved else FileSettings(), given)
-    with open_stream(path, name) as stream, inherited.explaining_errors():
+        precedent = precedent._replace(settings=precedent.settings.without(given))
+    with open_stream(path, name) as stream, inherited.explaining_errors(precedent):
         kind = _binary_format(stream)
         if kind is None:
             stream.decode(settings.encoding)
-            if settings.skip_rows:
-                inherited.check_skipping(stream)
-                stream.skip_lines(settings.skip_rows)
+            inherited.skip_rows(stream, settings, precedent)
             kind = _text_format(stream, settings, precedent)
         if sibling is None:
             _check_options(given, kind, stream.file)
@@ -43,7 +41,8 @@ def open_reader(
         if settings.skip_rows and "skip_rows" in FORMATS[kind].options:
             skipped = counted(settings.skip_rows, "line")
             reader.notes.insert(0, Note("skipped", f"{stream.file}: skipped {skipped}, as --skip-rows asks."))
-        reader.notes += inherited.notes(stream.file) if "encoding" in FORMATS[kind].options else []
+        if "encoding" in FORMATS[kind].options:
+            reader.notes += inherited.note_encoding(stream.file, precedent)
         yield reader
 
 
@@ -65,6 +64,6 @@ def _text_format(stream: Stream, settings: FileSettings, precedent: Precedent | 
 def _check_options(settings: FileSettings, kind: str, file: str) -> None:
     if settings.format not in (None, kind):
         raise DataError(f"{file}: this is not in the {settings.format} format that --format names.")
-    for option, value in settings._asdict().items():
-        if value not in (None, ()) and option not in {"format", *FORMATS[kind].options}:
+    for option in settings.given:
+        if option not in {"format", *FORMATS[kind].options}:
             raise UsageError(f"{flag(option)} does not apply to {file}, which is in {kind} format.")

@@ -49,7 +49,7 @@ def inside_quotes(raw: Ints, is_separator: Mask, delimiters: bytes) -> Mask:
     """`is_separator` marks the delimiters and line feeds, whether they are quoted or not."""
     is_edge = raw == QUOTE
     inside = _odd_so_far(is_edge)
-    opens_within_a_cell = (is_edge & inside)[1:] > (is_separator | is_edge)[:-1]
+    opens_within_a_cell = (is_edge & inside)[1:] & ~(is_separator | is_edge)[:-1]
     if not opens_within_a_cell.any():
         return inside
     is_edge[:] = False  # some are plain text
