@@ -139,13 +139,15 @@ def test_a_tall_lasso_ends_where_no_coefficient_can_gain(l1, has_rare_feature):
 
 
 def test_a_lasso_finds_what_lies_between_nearly_equal_columns():
-    x, y = make_data(5, "logistic", rows=100_000, columns=2, units=False)
-    nudged = np.r_[np.flatnonzero(y)[1000:1025], np.flatnonzero(y == 0)[1000:1005]]
-    x[:, 1] = x[:, 0] + 1e-3 * np.isin(np.arange(len(y)), nudged)
+    random = np.random.default_rng(3)
+    x, nudged = random.standard_normal((120_000, 8)), np.isin(np.arange(120_000), random.integers(120_000, size=8))
+    y = (random.logistic(size=len(x)) < x[:, :6] @ random.standard_normal(6) / 2 + 6 * nudged).astype(int)
+    x[:, 1] = x[:, 0] + 1e-3 * nudged
     write_xy("t.csv", x, y)
-    unpenalised = theta_of(fit("fit-logistic t.csv"))
-    ceiling = cost_and_gradient("logistic", x, y, unpenalised, l1=1e-5)[0]
-    assert fit("fit-logistic t.csv --l1 1e-5")["cost"] <= ceiling * (1 + 1e-9)
+    result = fit("fit-logistic t.csv --l1 1e-5")
+    theta, between = theta_of(result), np.eye(9)[2] - np.eye(9)[1]
+    costs = [cost_and_gradient("logistic", x, y, theta + far * between, l1=1e-5)[0] for far in (-1e3, -100, 100, 1e3)]
+    assert result["cost"] <= min(costs) * (1 + 1e-9)
 
 
 @pytest.fixture

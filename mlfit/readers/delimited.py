@@ -44,7 +44,8 @@ class DelimitedReader(TextReader):
         return self.has_header and stream.peek(len(self._preamble)).startswith(self._preamble)
 
     def _piece_bytes(self, request: Request) -> int:
-        return request.table_piece(len(self.columns))
+        """Short cells grow the most, as each becomes eight bytes."""
+        return int(request.table_piece(len(self.columns)) * min(1, self._layout.cell_bytes / 4))
 
     def _parser(self, request: Request) -> Callable[[Piece], Chunk]:
         return _Parser(self.file, self._layout, request).parse

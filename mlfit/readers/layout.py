@@ -21,6 +21,7 @@ class Layout(NamedTuple):
     preamble_lines: int  # before the first row of data
     has_header: bool
     first_width: int  # of the first row after the titles
+    cell_bytes: float  # on average, with the delimiter
     columns: list[str]
     ends_with_delimiter: bool  # the rows do, and the header does not
     row_names: set[str]
@@ -58,6 +59,7 @@ def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | 
         preamble_lines=first.lines_through if is_header else first.lines_before,
         has_header=is_header,
         first_width=len(first.cells),
+        cell_bytes=1 + len(arrow.bytes_of(cells[width if rest else 0 :])) / (width * len(rest) or width),
         columns=columns,
         ends_with_delimiter=len(columns) < width,
         row_names={columns[0]} if is_header and width > 1 and clean(header[0]) in ("", "Unnamed: 0") else set(),
