@@ -147,6 +147,14 @@ def sklearn_sgd(job: Job) -> np.ndarray:
     return to_theta(theta_of(model.fit(x, y)))
 
 
+def sklearn_sparse_sgd(job: Job) -> np.ndarray:
+    from sklearn.linear_model import SGDClassifier
+
+    x, y, _ = read(job.file)
+    model = SGDClassifier("log_loss", alpha=job.l2 / len(y), max_iter=int(job.setting), tol=None, random_state=0)
+    return theta_of(model.fit(x, y))
+
+
 def dask_ml(job: Job) -> np.ndarray:
     import dask.dataframe
     from dask_ml.linear_model import LogisticRegression
@@ -185,6 +193,7 @@ PEERS: dict[str, Callable[[Job], np.ndarray]] = {
     "dask-ml": dask_ml,
     "sklearn-cv": sklearn_search,
     "sklearn-sgd": sklearn_sgd,
+    "sklearn-sparse-sgd": sklearn_sparse_sgd,
     "sklearn-predict": predict,
     **{f"sklearn-{name}": partial(sklearn, name) for name in ("cholesky", "newton-cholesky", "newton-cg", "lbfgs")},
     **{f"script-{name}": partial(by_hand, name) for name in ("gd", "BFGS", "CG", "L-BFGS-B")},

@@ -50,6 +50,7 @@ FITS = [
     *(Fit(name, "logistic.csv", (f"script-{name}",), 2, options=f"--method {name}") for name in ("gd", "BFGS", "CG")),
     Fit("L-BFGS-B", "logistic.csv", ("script-L-BFGS-B",), 2, options="--method L-BFGS-B"),
     Fit("sgd", "logistic.csv", ("sklearn-sgd",), 2, options="--method sgd", gap=1e-3),
+    Fit("sgd-text", "text.svm", ("sklearn-sparse-sgd",), 2, options="--method sgd", gap=1e-3),
     Fit("cluster", "logistic.csv", ("dask-ml",), l2=0, options="--cluster local"),
     Fit("thin", "thin.csv", DENSE),
     Fit("wide", "wide.csv", DENSE),

@@ -170,6 +170,12 @@ def test_wide_data(wide, task, method):
     assert fit(f"fit-{task} t.svm --l2 1 --method {method}")["cost"] == pytest.approx(best.fun, rel=1e-9)
 
 
+def test_sgd_on_wide_data(wide):
+    x, y = wide
+    theta = theta_of(fit("fit-logistic t.svm --l2 1 --method sgd"))
+    assert cost_and_gradient("logistic", x, y, theta, 1)[0] <= fit("fit-logistic t.svm --l2 1")["cost"] * 1.001
+
+
 def test_a_method_that_cannot_cope_names_one_that_can(wide):
     assert "L-BFGS-B" in refusal("fit-logistic t.svm --l2 1 --method BFGS", status=2)
 

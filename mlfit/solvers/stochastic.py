@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import default_rng
 
-from mlfit import progress
+from mlfit import limits, progress
 from mlfit.arrays import Floats, Ints
 from mlfit.blocks.block import Block
 from mlfit.blocks.shuffle import shuffled
@@ -17,6 +17,7 @@ from mlfit.solvers.descent import descend
 from mlfit.solvers.run import Job
 
 _UPDATES_PER_PASS = 128
+_LEVEL, _HASTE, _MOST_EXTRA_PASSES = 0.03, 30, 50  # found by trial, on word counts, tf-idf and many levels
 _GATHERED_BYTES = 1 << 24
 
 
@@ -32,19 +33,40 @@ def solve(job: Job) -> None:
     look_every = math.ceil(min(design.rows, max(design.rows / 4, 100_000)) / size)
     averages = settings.learning_rate is None and problem.l1 is None  # an average has no exact zeros
     x: Floats = np.zeros(problem.size)
-    answer, usual_curvature = x, 0.0
+    answer, usual_curvature, schedule = x, 0.0, _Schedule(problem)
     for update, batch in enumerate(_batches(design, size, bool(settings.sample_ratio), settings.seed), 1):
         gradient = problem.batch_gradient(batch, x)
         if (rate := settings.learning_rate) is None:
             curvature = problem.batch_curvature(batch, gradient)
             usual_curvature += (curvature - usual_curvature) / update
             # A batch with an extreme row is far more curved than usual, and gets a shorter step.
-            rate = 1 / (max(usual_curvature * math.sqrt(1 + problem.usage.passes), curvature) or 1.0)
+            rate = 1 / (max(usual_curvature * schedule.divisor, curvature) or 1.0)
             if not problem.objective.loss.is_likelihood:
                 rate = _safe_rate(problem, batch, x, gradient, rate)
         x = descend(problem, x, gradient, rate)
         answer = answer + (x - answer) * 4 / (update + 3) if averages else x
         job.monitor.step(answer, examine=update % look_every == 0)
+        if update % look_every == 0:
+            schedule.observe(job.monitor.cost)
+
+
+class _Schedule:
+    """The rate falls with the root of the passes. Most features of a wide model are rare, and so noisy:
+    once its cost has levelled off, a few passes count many times over."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._usage, self._is_wide = problem.usage, problem.size > limits.FACTORED
+        self._extra_passes, self._last_look = 0.0, (0.0, math.inf)
+
+    @property
+    def divisor(self) -> float:
+        return math.sqrt(1 + self._usage.passes + self._extra_passes)
+
+    def observe(self, cost: float) -> None:
+        passes, gain = self._usage.passes - self._last_look[0], self._last_look[1] - cost
+        if self._is_wide and gain < _LEVEL * passes * abs(cost):
+            self._extra_passes = min(self._extra_passes + _HASTE * passes, _MOST_EXTRA_PASSES)
+        self._last_look = self._usage.passes, cost
 
 
 def _safe_rate(problem: Problem, batch: Block, x: Floats, gradient: Floats, rate: float) -> float:
