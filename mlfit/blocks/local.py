@@ -47,7 +47,7 @@ class LocalSource(Source[T]):
         if len(self) == 1:
             return sum_run(range(1))
         length = math.ceil(len(self) / max(_RUNS, self._threads.count))
-        return total(self._threads.map(sum_run, runs(len(self), length), ahead=2))
+        return total(self._threads.map(sum_run, runs(len(self), length)))
 
     def stored(
         self, *, release: bool = False, group: int = 1, join: Callable[[Sequence[T]], T] | None = None

@@ -10,6 +10,8 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
+_AHEAD = 2
+
 
 class Threads:
     """NumPy, SciPy and Arrow release the GIL, so threads are enough."""
@@ -19,8 +21,8 @@ class Threads:
         # Overflow is part of a diverging run, which the monitor reports. NumPy's setting is per thread.
         self._pool = ThreadPoolExecutor(count, initializer=lambda: np.seterr(all="ignore"))
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], ahead: int = 1) -> Iterator[R]:
-        """Draws at most `ahead` items more than there are threads, which bounds memory."""
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Draws only a few items more than there are threads, which bounds memory."""
         if self.count == 1:
             yield from map(function, items)
             return
@@ -28,7 +30,7 @@ class Threads:
         try:
             for item in items:
                 pending.append(self._pool.submit(function, item))
-                if len(pending) >= self.count + ahead:
+                if len(pending) >= self.count + _AHEAD:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

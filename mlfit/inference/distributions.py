@@ -1,7 +1,6 @@
 """Two-sided tails of Student's t and the normal. Importing scipy.special would take longer than a small fit."""
 
 import math
-from statistics import NormalDist
 
 
 def two_sided_p(statistic: float, freedom: float) -> float:
@@ -20,7 +19,7 @@ def two_sided_p(statistic: float, freedom: float) -> float:
 
 def critical_value(p: float, freedom: float) -> float:
     """The statistic whose two-sided p-value is p."""
-    low = high = NormalDist().inv_cdf(1 - p / 2)
+    low, high = 0.0, 1.0
     while two_sided_p(high, freedom) > p:
         low, high = high, 2 * high
     while high - low > 1e-14 * high:

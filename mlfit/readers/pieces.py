@@ -14,7 +14,7 @@ from mlfit.readers.reader import Parse, Reader, Request
 from mlfit.readers.stream import Stream, not_text
 from mlfit.readers.tokens import NEWLINE
 
-BAND_BYTES = 1 << 19  # finding tokens takes several passes over the text, which should stay in the cache
+BAND_BYTES = 1 << 20  # finding tokens takes several passes over the text, which should stay in the cache
 
 _LONGEST_QUOTED_CELL = 1 << 23
 _LONGEST_LINE = 1 << 30
