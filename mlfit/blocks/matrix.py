@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mlfit.arrays import Floats, Rows
-from mlfit.blocks.source import total
 
 NANOSECONDS_PER_MULTIPLY = 0.03
 _CACHED_VALUES = 1 << 17
@@ -71,7 +70,7 @@ class Matrix(ABC):
     def bands(self) -> Iterator[slice]:
         """Runs of rows small enough to make dense."""
         height = max(_CACHED_VALUES // max(self.width, 1), 1024)
-        return (slice(start, start + height) for start in range(0, self.rows or 1, height))
+        return (slice(start, start + height) for start in range(0, self.rows, height))
 
 
 class Dense(Matrix):
@@ -96,7 +95,8 @@ class Dense(Matrix):
         return self.columns @ vectors
 
     def squares_times(self, vectors: Floats) -> Floats:
-        return total(np.square(self.columns[:, rows]) @ vectors[rows] for rows in self.bands())
+        parts = (np.square(self.columns[:, rows]) @ vectors[rows] for rows in self.bands())
+        return sum(parts, np.zeros((self.width, *vectors.shape[1:])))
 
     def take(self, rows: Rows) -> Self:
         return type(self)(take_columns(self.columns, rows))

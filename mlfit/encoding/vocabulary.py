@@ -47,9 +47,9 @@ class Vocabulary:
         if self._table is not None:
             positions = self._table.take(keys, mode="clip")
         else:
-            distinct, inverse = np.unique(keys, return_inverse=True)
-            found = np.searchsorted(self.indices, distinct).clip(max=len(self.indices) - 1)
-            positions = np.where(self.indices[found] == distinct, found, _ABSENT).astype(np.int32)[inverse]
+            written, inverse = np.unique(keys, return_inverse=True)
+            found = np.searchsorted(self.indices, written).clip(max=len(self.indices) - 1)
+            positions = np.where(self.indices[found] == written, found, _ABSENT).astype(np.int32)[inverse]
         if pairs.words:
             of_words = np.array([self._word_positions.get(word, _ABSENT) for word in pairs.words])
             positions[keys < 0] = of_words[~keys[keys < 0]]

@@ -14,6 +14,8 @@ from mlfit.workflows.result import Comparison, Run
 _COLOURS = ("blue", "red", "green", "magenta", "cyan", "yellow")
 _MARGIN = 14
 
+_Pair = tuple[float, float]
+
 
 def print_charts(result: Run | Comparison, stderr: bool) -> None:
     rows = chart_rows(result)
@@ -21,22 +23,21 @@ def print_charts(result: Run | Comparison, stderr: bool) -> None:
     console = make_console(stderr)
     has_colour = console.is_terminal and not console.no_color
     for chart in charts:
+        lines = {name: _scaled(chart, *line) for name, line in chart.lines.items()}
+        xs, ys = zip(*([point for line in lines.values() for point in line] or [(0, 0)]), strict=True)
+        ranges = _range(xs), _range(ys)
         # Without colour, lines that cross cannot be told apart, so each gets a chart of its own.
-        for names in [list(chart.lines)] if has_colour else [[name] for name in chart.lines]:
+        for shown in [lines] if has_colour else [{name: line} for name, line in lines.items()]:
             console.print()
-            console.print(_draw(chart, names, min(console.width, 100) - _MARGIN), no_wrap=True, crop=False)
+            console.print(_draw(chart, shown, ranges, min(console.width, 100) - _MARGIN), no_wrap=True, crop=False)
 
 
-def _draw(chart: Chart, names: Sequence[str], width: int) -> Text:
-    """These of the chart's lines, on axes that would hold them all."""
-    lines = {name: _scaled(chart, *line) for name, line in chart.lines.items()}
-    xs, ys = zip(*([point for line in lines.values() for point in line] or [(0, 0)]), strict=True)
-    (left, right), (bottom, top), height = _range(xs), _range(ys), 12
+def _draw(chart: Chart, lines: dict[str, list[_Pair]], ranges: tuple[_Pair, _Pair], width: int) -> Text:
+    ((left, right), (bottom, top)), height = ranges, 12
     canvas = plotille.Canvas(width, height, xmin=left, ymin=bottom, xmax=right, ymax=top)
     y_label, x_label = chart.y_label + " (log)" * chart.log_y, chart.x_label + " (log)" * chart.log_x
     heading = Text(f"{chart.title}: {y_label} by {x_label}  ", "bold")
-    for name, colour in zip(names, cycle(_COLOURS)):
-        line = lines[name]
+    for (name, line), colour in zip(lines.items(), cycle(_COLOURS)):
         heading.append(f" {name}", colour)
         for start, end in zip(line, line[1:] or line, strict=False):
             canvas.line(*start, *end, color=colour)
