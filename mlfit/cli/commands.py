@@ -40,9 +40,11 @@ def _fit(task: Task, options: dict[str, Any]) -> int:
     from mlfit.cli import checks
     from mlfit.cli.activity import showing_activity
     from mlfit.solvers.methods import check_options, find_method
+    from mlfit.workflows.warm_up import warm_up
 
     settings, method = checks.make_settings(options, compares=False), find_method(options["method"])
     check_options([method], settings.model, settings.solver)
+    warm_up(settings)
     # Whatever SciPy or a user's function prints must stay out of the result.
     with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
         from mlfit.cli.delivery import deliver
@@ -61,10 +63,12 @@ def compare(**options: Any) -> int:
     from mlfit.cli import checks
     from mlfit.cli.activity import showing_activity
     from mlfit.solvers.methods import check_options, methods_to_compare
+    from mlfit.workflows.warm_up import warm_up
 
     settings = checks.make_settings(options, compares=True)
     methods = methods_to_compare(options["methods"], settings.model)
     check_options(methods, settings.model, settings.solver)
+    warm_up(settings)
     with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
         from mlfit.cli.delivery import deliver
         from mlfit.workflows.compare import compare
