@@ -52,7 +52,7 @@ class Grid:
         return text._replace(spellings=pc.replace_substring(text.spellings, '""', '"')) if b'""' in written else text
 
     def _band(self, text: slice, is_newline: Mask, lines: Ints) -> Band:
-        raw, width, has_quotes = self.raw, self._width, self.has(b'"', text)
+        raw, width, has_quotes = self.raw, self._width, self.piece.may_have_quotes and self.has(b'"', text)
         is_mark, ends_row = is_any_of(raw[text], self._delimiters), is_newline
         is_mark |= is_newline
         if has_quotes:

@@ -25,14 +25,15 @@ class Piece(NamedTuple):
     length: int
     first_line: int
     line_count: int
+    may_have_quotes: bool
 
     @staticmethod
-    def of(data: bytes, length: int, first_line: int) -> "Piece":
+    def of(data: bytes, length: int, first_line: int, may_have_quotes: bool) -> "Piece":
         raw = np.frombuffer(data, np.uint8, length)
         counts = (
             np.count_nonzero(raw[start : start + BAND_BYTES] == NEWLINE) for start in range(0, length, BAND_BYTES)
         )
-        return Piece(data, length, first_line, int(sum(counts)))
+        return Piece(data, length, first_line, int(sum(counts)), may_have_quotes)
 
     def rewritten(self, change: Callable[[bytes], bytes]) -> "Piece":
         data = change(self.data[: self.length])
@@ -42,7 +43,7 @@ class Piece(NamedTuple):
         """Runs of whole records."""
         start, size = 0, BAND_BYTES
         while start + size < self.length:
-            if stop := _end_of_records(self.data, start, start + size, delimiters):
+            if stop := _end_of_records(self.data, start, start + size, delimiters if self.may_have_quotes else None):
                 yield slice(start, stop)
                 start, size = stop, BAND_BYTES
             else:
@@ -104,14 +105,16 @@ class TextReader(Reader):
         return spans
 
     def _next_piece(self, size: int) -> Piece | None:
-        data = self._stream.read(size)
-        while data and not (length := _end_of_records(data, 0, len(data), self._delimiters)):
-            data += self._rest_of_record(data)
-        if not data:
+        if not (data := self._stream.read(size)):
             return None
+        while True:
+            delimiters = self._delimiters if self._delimiters and b'"' in data else None
+            if length := _end_of_records(data, 0, len(data), delimiters):
+                break
+            data += self._rest_of_record(data)
         if length < len(data):
             self._stream.unread(data[length:])
-        piece = Piece.of(data, length, self._stream.line)
+        piece = Piece.of(data, length, self._stream.line, may_have_quotes=delimiters is not None)
         self._stream.line += piece.line_count
         return piece
 
