@@ -5,7 +5,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from mlfit.arrays import Floats, Ints
+from mlfit.arrays import Floats, Ints, inner
 from mlfit.objective.losses import loss_for
 from mlfit.ranking import Ranking
 
@@ -38,9 +38,9 @@ def predicted_classes(z: Floats) -> Ints:
 class RegressionSums:
     def __init__(self, z: Floats, y: Floats, weights: Floats) -> None:
         self.rows, self.weight = len(y), float(weights.sum())
-        self.mean = float(y[0] + weights @ (y - y[0]) / self.weight) if self.rows else 0.0
-        self.spread = float(weights @ (y - self.mean) ** 2)
-        self.squared, self.absolute = float(weights @ (z - y) ** 2), float(weights @ np.abs(z - y))
+        self.mean = float(y[0] + inner(weights, y - y[0]) / self.weight) if self.rows else 0.0
+        self.spread = inner(weights, (y - self.mean) ** 2)
+        self.squared, self.absolute = inner(weights, (z - y) ** 2), inner(weights, np.abs(z - y))
 
     def __iadd__(self, other: Self) -> Self:
         if other.rows:
@@ -59,7 +59,7 @@ class RegressionSums:
 class ClassSums:
     def __init__(self, z: Floats, y: Floats, weights: Floats, classes: int, rows_in_all: int) -> None:
         self.rows = len(y)
-        self.loss = float(weights @ loss_for(classes).values(z, y))
+        self.loss = inner(weights, loss_for(classes).values(z, y))
         cells = y.astype(np.intp) * classes + predicted_classes(z)
         self.confusion = np.bincount(cells, weights, classes**2).reshape(classes, classes).astype(float)
         self.ranking = Ranking(z, y, weights, rows_in_all) if classes == 2 else None

@@ -1,4 +1,7 @@
-"""A matrix is its products. This module has the interface, the dense kind, and two kinds side by side."""
+"""A matrix is its products. This module has the interface, the dense kind, and two kinds side by side.
+
+Products are written with np.dot. The @ operator holds the GIL unless its result has over 500 values.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -64,7 +67,7 @@ class Matrix(ABC):
             band = self.take(rows).to_array()
             if weights is not None:
                 band = band * np.sqrt(weights[rows])[:, None]
-            gram += band.T @ band
+            gram += np.dot(band.T, band)
         return gram
 
     def bands(self) -> Iterator[slice]:
@@ -89,14 +92,17 @@ class Dense(Matrix):
         return Work(0.25 * self.columns.size, self.columns.size * (0.5 + NANOSECONDS_PER_MULTIPLY * self.width))
 
     def times(self, vectors: Floats) -> Floats:
-        return (vectors.T @ self.columns).T
+        return np.dot(vectors.T, self.columns).T
 
     def transposed_times(self, vectors: Floats) -> Floats:
-        return self.columns @ vectors
+        return np.dot(self.columns, vectors)
 
     def squares_times(self, vectors: Floats) -> Floats:
-        parts = (np.square(self.columns[:, rows]) @ vectors[rows] for rows in self.bands())
+        parts = (np.dot(np.square(self.columns[:, rows]), vectors[rows]) for rows in self.bands())
         return sum(parts, np.zeros((self.width, *vectors.shape[1:])))
+
+    def gram(self, weights: Floats | None) -> Floats:
+        return np.dot(self.columns, self.columns.T) if weights is None else super().gram(weights)
 
     def take(self, rows: Rows) -> Self:
         return type(self)(take_columns(self.columns, rows))

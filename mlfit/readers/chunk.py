@@ -63,7 +63,7 @@ class Chunk:
 
     def __post_init__(self) -> None:
         # Now, while the numbers are in the cache; and a chunk on disk then need not be read to be summarised.
-        object.__setattr__(self, "_plain_sums", self.numbers @ np.ones(self.rows))
+        object.__setattr__(self, "_plain_sums", np.dot(self.numbers, np.ones(self.rows)))
 
     @property
     def rows(self) -> int:

@@ -108,7 +108,8 @@ class Stream:
             size = min(size, max(self.size - self.offset, _HEAD_BYTES))
         data, self._ahead = self._ahead[:size], self._ahead[size:]
         if len(data) < size:
-            data += self._more(size - len(data))
+            more = self._more(size - len(data))
+            data = b"".join([data, more]) if data else more  # unlike +, join releases the GIL
         self.offset += len(data)
         return data
 
