@@ -1,13 +1,14 @@
 """The sparse kind of matrix. Importing this module imports scipy.sparse."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from mlfit.arrays import Floats, Ints, Rows
+from mlfit.blocks.compressed import as_csr, as_transposed
 from mlfit.blocks.crosstab import crosstab, crosstab_work
 from mlfit.blocks.entries import Entries
 from mlfit.blocks.matrix import NANOSECONDS_PER_MULTIPLY, Matrix, Work
@@ -38,15 +39,15 @@ class Sparse(Matrix):
 
     def _to_scipy(self, values: Floats | None = None) -> csr_array:
         values = self.entries.values() if values is None else values
-        return _wrap(csr_array, (self.rows, self.width), self.entries._replace(numerators=values))
+        return as_csr(self.entries._replace(numerators=values), self.width)
 
     @cached_property
     def _numerators(self) -> csr_array:
-        return _wrap(csr_array, (self.rows, self.width), self.entries)
+        return as_csr(self.entries, self.width)
 
     @cached_property
     def _transposed_numerators(self) -> csc_array:
-        return _wrap(csc_array, (self.width, self.rows), self.entries)
+        return as_transposed(self.entries, self.width)
 
     @property
     def nbytes(self) -> int:
@@ -78,7 +79,7 @@ class Sparse(Matrix):
         if self.entries.numerators is None:
             return self.transposed_times(vectors)
         squares = self.entries._replace(numerators=np.square(self.entries.numerators, dtype=float))
-        return _wrap(csc_array, (self.width, self.rows), squares) @ self._divided(self._divided(vectors))
+        return as_transposed(squares, self.width) @ self._divided(self._divided(vectors))
 
     def gram(self, weights: Floats | None) -> Floats:
         return self._cheapest_gram()[1](weights)
@@ -110,20 +111,3 @@ class Sparse(Matrix):
     @classmethod
     def stack(cls, parts: Sequence[Self]) -> Self:
         return cls(Entries.stack([part.entries for part in parts]), parts[0].width)
-
-
-def _wrap(kind: type[csr_array] | type[csc_array], shape: tuple[int, int], entries: Entries) -> Any:
-    # SciPy's constructor would copy any array that is a view of a much larger one.
-    matrix = kind(shape)
-    matrix.indptr = entries.starts.astype(np.int32, copy=False)
-    matrix.indices = entries.keys.astype(np.int32, copy=False)
-    count = len(entries.keys)
-    matrix.data = _ones(1 << count.bit_length())[:count] if entries.numerators is None else entries.numerators
-    return matrix
-
-
-@lru_cache
-def _ones(length: int) -> Floats:
-    ones = np.ones(length)
-    ones.flags.writeable = False
-    return ones
