@@ -13,7 +13,7 @@ from mlfit.errors import UsageError
 MB = 1_000_000
 _PROGRAM = 150 * MB  # Python, NumPy, Arrow and SciPy, once imported, and the holes in the heap
 _SMALLEST_SPARE = 40 * MB
-_PIECE = 6 << 20  # its numbers then pass 4 MiB, from which NumPy asks the system for huge pages
+_PIECE = 6 << 20
 _SMALLEST_PIECE = 1 << 19
 _WORK_PER_PIECE = 14  # bytes that a thread needs for each byte of text that it parses
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

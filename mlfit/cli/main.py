@@ -18,12 +18,14 @@ from mlfit.errors import MlfitError
 _INTERRUPTED = 130
 
 # Each is read once, as its library loads. mlfit's own threads each take a block, so BLAS must not add more;
-# Arrow's default allocator keeps freed memory for itself, where NumPy cannot use it and --memory cannot see it.
+# Arrow's default allocator keeps freed memory for itself, where NumPy cannot use it and --memory cannot see it;
+# and a virtual machine can take several times longer to supply NumPy's huge pages than the same in small ones.
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "NUMPY_MADVISE_HUGEPAGE": "0",
 }
 
 
