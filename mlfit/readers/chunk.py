@@ -59,6 +59,7 @@ class Chunk:
     texts: Mapping[str, Text] = field(default_factory=dict)
     pairs: Pairs | None = None
     blank_rows: int = 0
+    folds: Ints | None = None  # each row's, once they are dealt for --cv
     _plain_sums: Floats = field(init=False)
 
     def __post_init__(self) -> None:
@@ -76,7 +77,8 @@ class Chunk:
     @property
     def nbytes(self) -> int:
         texts = sum(text.codes.nbytes + text.spellings.nbytes for text in self.texts.values())
-        return self.lines.nbytes + self.numbers.nbytes + texts + (self.pairs.entries.nbytes if self.pairs else 0)
+        parts = self.lines, self.numbers, self.pairs and self.pairs.entries, self.folds
+        return texts + sum(part.nbytes for part in parts if part is not None)
 
     @cached_property
     def incomplete(self) -> list[str]:
@@ -113,6 +115,7 @@ class Chunk:
             numbers=take_columns(self.numbers, rows),
             texts={name: text._replace(codes=text.codes[rows]) for name, text in self.texts.items()},
             pairs=self.pairs and self.pairs._replace(entries=self.pairs.entries.take(rows)),
+            folds=None if self.folds is None else self.folds[rows],
         )
 
     def where(self, kept: Mask) -> "Chunk":

@@ -14,7 +14,6 @@ from mlfit.blocks.budget import Budget
 from mlfit.blocks.source import Source, total
 from mlfit.blocks.store import Kept, Store
 from mlfit.encoding.encoder import Encoder
-from mlfit.errors import DataError, UsageError, counted, quoted
 from mlfit.model.model import Model, explain
 from mlfit.notes import Note
 from mlfit.objective.condense import condense
@@ -26,7 +25,7 @@ from mlfit.solvers.methods import AUTO, Method
 from mlfit.solvers.run import run_method
 from mlfit.solvers.stopping import Status
 from mlfit.workflows.dataset import Dataset
-from mlfit.workflows.lottery import Lottery, chosen, passed_over
+from mlfit.workflows.lottery import chosen, in_fold, passed_over
 from mlfit.workflows.penalties import listed_strengths, paths_to_search
 from mlfit.workflows.result import CrossValidation, PathPoint
 from mlfit.workflows.training import Losses, Training, prepare
@@ -53,9 +52,8 @@ class _Fold:
     def __init__(self, search: "_Search", number: int) -> None:
         dataset, settings = search.dataset, search.settings
         self._search, self._number = search, number
-        selection = search.lottery.fold(number, search.folds)
-        self.held_out: Source[Chunk] = chosen(dataset.train, selection).stored()
-        rest = passed_over(dataset.train, selection).stored()
+        self.held_out: Source[Chunk] = chosen(dataset.train, in_fold(number)).stored()
+        rest = passed_over(dataset.train, in_fold(number)).stored()
         training = prepare(rest, dataset.recipe, dataset.target, search.losses, settings, search.budget)
         if settings.model.searches and search.losses.solved.is_quadratic and search.method == AUTO:
             training = training._replace(design=condense(training.design))
@@ -85,24 +83,11 @@ class _Search:
         self.dataset, self.method, self.losses, self.settings, self.budget = (dataset, method, losses, settings, budget)
         self.store = Store(budget)
         self.folds = settings.model.cv or 0
-        self.lottery = Lottery(dataset.train, dataset.target, (settings.data.seed, "folds"))
         self.solver = settings.solver
         if settings.model.searches and self.solver.tol is None:
             self.solver = self.solver._replace(tol=max(method.tol, _SEARCH_TOLERANCE))
         self.fits: dict[Strength, list[_Fit]] = {}
         self.paths: list[list[Strength]] = []
-        self._check_sizes()
-
-    def _check_sizes(self) -> None:
-        sizes, target = self.lottery.sizes, self.dataset.target
-        if sizes.sum() < self.folds:
-            raise UsageError(f"--cv {self.folds} is more folds than the {sizes.sum()} training rows.")
-        for name, size in zip(target.class_names, sizes.tolist(), strict=False):
-            if size < self.folds:
-                raise DataError(
-                    f"{self.dataset.recipe.file}: the class {quoted(name)} has {counted(size, 'row')}, "
-                    f"too few for --cv {self.folds}. Use fewer folds, or merge it with another."
-                )
 
     def run(self, patience: float) -> None:
         """The first fold finds how far down each automatic path it is worth going, and the rest follow."""
@@ -150,7 +135,7 @@ def cross_validate(
             break
     best = search.best()
     sums, remarks = total(
-        chosen(dataset.train, search.lottery.fold(number, search.folds)).sum(
+        chosen(dataset.train, in_fold(number)).sum(
             Model(fit.encoder, fit.theta.load().part, dataset.precedent, None).evaluate
         )
         for number, fit in enumerate(search.fits[best])

@@ -1,5 +1,6 @@
 """From files to the training rows and the test rows."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from mlfit import progress
 from mlfit.blocks.source import Source
 from mlfit.encoding.learn import Recipe
 from mlfit.encoding.target import Target, learn_target
-from mlfit.errors import UsageError
+from mlfit.errors import DataError, UsageError, counted, quoted
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.reader import Precedent
@@ -64,6 +65,8 @@ def load_dataset(task: Task | None, settings: Settings, engine: Engine) -> Datas
         notes += read_notes + dropped_notes
     if test is not None and target.classes:
         test.sum(lambda chunk: len(target.encode(chunk)))  # an unseen class is refused now, not after a long fit
+    if settings.model.cv:
+        train = _deal_folds(train, target, settings.model.cv, data.seed, recipe.file)
     return Dataset(train, test, target, recipe, table.precedent, notes)
 
 
@@ -79,3 +82,16 @@ def _hold_out(chunks: Source[Chunk], target: Target, fraction: float, seed: int)
 def _subsample(chunks: Source[Chunk], target: Target, fraction: float, seed: int) -> Source[Chunk]:
     lottery = Lottery(chunks, target, (seed, "subsample"))
     return chosen(chunks, lottery.first(np.maximum(lottery.quotas(fraction), 1))).stored(release=True)
+
+
+def _deal_folds(chunks: Source[Chunk], target: Target, folds: int, seed: int, file: str) -> Source[Chunk]:
+    lottery = Lottery(chunks, target, (seed, "folds"))
+    if lottery.sizes.sum() < folds:
+        raise UsageError(f"--cv {folds} is more folds than the {lottery.sizes.sum()} training rows.")
+    for name, size in zip(target.class_names, lottery.sizes.tolist(), strict=False):
+        if size < folds:
+            raise DataError(
+                f"{file}: the class {quoted(name)} has {counted(size, 'row')}, "
+                f"too few for --cv {folds}. Use fewer folds, or merge it with another."
+            )
+    return chunks.map_indexed(partial(lottery.deal, folds)).stored(release=True)

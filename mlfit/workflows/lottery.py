@@ -1,6 +1,7 @@
 """Seeded choices of rows. They depend on the order of the rows, and not on how these are cut into chunks."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,15 +47,15 @@ class Lottery:
 
         return select
 
-    def fold(self, fold: int, folds: int) -> Selection:
+    def deal(self, folds: int, index: int, chunk: Chunk) -> Chunk:
         """Rows are dealt out in turn, class after class, so folds differ by at most one row."""
+        strata, places = self._draw(index, chunk)
         dealt_before = np.cumsum(self.sizes) - self.sizes
+        return replace(chunk, folds=((dealt_before[strata] + places) % folds).astype(np.min_scalar_type(folds)))
 
-        def select(index: int, chunk: Chunk) -> Mask:
-            strata, places = self._draw(index, chunk)
-            return (dealt_before[strata] + places) % folds == fold
 
-        return select
+def in_fold(number: int) -> Selection:
+    return lambda _, chunk: np.asarray(chunk.folds) == number
 
 
 def chosen(chunks: Source[Chunk], selection: Selection) -> Source[Chunk]:
