@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from support import (
     CANCER,
     cost_and_gradient,
@@ -148,6 +148,37 @@ def test_a_lasso_finds_what_lies_between_nearly_equal_columns():
     theta, between = theta_of(result), np.eye(9)[2] - np.eye(9)[1]
     costs = [cost_and_gradient("logistic", x, y, theta + far * between, l1=1e-5)[0] for far in (-1e3, -100, 100, 1e3)]
     assert result["cost"] <= min(costs) * (1 + 1e-9)
+
+
+def write_pairs(keys, values, y):
+    pairs = (" ".join(map("{}:{!r}".format, *row)) for row in zip(keys.tolist(), values.tolist(), strict=True))
+    write("t.svm", "".join(f"{label!r} {row}\n" for label, row in zip(y.tolist(), pairs, strict=True)))
+
+
+@pytest.mark.parametrize("l1", [0, 1e-5])
+def test_a_wide_fit_finds_what_lies_between_nearly_equal_columns(l1):
+    random, rows = np.random.default_rng(0), 30_000
+    x, between, noise = random.standard_normal((3, rows))
+    keys = np.column_stack([np.tile([0, 1], (rows, 1)), 2 + np.arange(rows) % 2050, random.integers(2052, 4102, rows)])
+    values = np.column_stack([x, x + 1e-6 * between, random.uniform(1, 2, (rows, 2))])
+    y = x + noise
+    write_pairs(keys, values, y)
+    result = fit(f"fit-linear t.svm --l1 {l1}")
+    intercept, slopes = np.split(theta_of(result), [1])
+    residuals = y - intercept - (values * slopes[keys]).sum(axis=1)
+
+    def cost_along(far):
+        penalty = l1 * (np.abs(slopes[:2] + np.array([-far, far])).sum() + np.abs(slopes[2:]).sum())
+        return (np.square(residuals - far * 1e-6 * between).sum() / 2 + penalty) / rows
+
+    assert result["cost"] <= minimize_scalar(cost_along, (-1e3, 1e3)).fun * (1 + 1e-9)
+
+
+def test_a_wide_fit_that_cannot_be_solved_says_so():
+    """Second differences, whose Hessian has a condition number of 1e14."""
+    keys = np.arange(4100)[:, None] + np.arange(3)
+    write_pairs(keys, np.tile([1, -2, 1], (len(keys), 1)), np.random.default_rng(0).standard_normal(len(keys)))
+    assert fit("fit-linear t.svm", 3)["status"] == "stalled"
 
 
 @pytest.fixture

@@ -14,13 +14,17 @@ from mlfit.arrays import Floats, Mask, inner
 from mlfit.objective.penalty import shrink
 from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.conjugate import Operator, conjugate_gradients
-from mlfit.solvers.newton_step import DISTRUST, Step, forcing
+from mlfit.solvers.newton_step import Step, forcing, hidden_gain
 
 _WORTH_FORMING = 60  # passes
+# How many times more there may be to gain than the diagonal shows.
+_DISTRUST, _DISTRUST_OF_PRODUCTS = 1e6, 1e4
+_LEAST_MOVE = 1e-15  # of a coefficient
 _MOST_ROUNDS = 400
 _MOST_PRODUCTS = 200
 
-Solve = Callable[[Floats, Mask, Floats, Floats], Floats]
+# Gives the direction, and the squared size of a move against the signs that is not worth another solve.
+Solve = Callable[[Floats, Mask, Floats, Floats], tuple[Floats, float]]
 
 
 class LassoStepper:
@@ -28,8 +32,6 @@ class LassoStepper:
         assert problem.l1 is not None
         self._problem, self._l1 = problem, problem.l1
         self._rent_paid = 0
-        # The penalty keeps nearly dependent columns from being active together, which is what DISTRUST allows for.
-        self._distrust = DISTRUST if problem.hessian_price < math.inf else DISTRUST / 100
         self._matrix: Floats | None = None
 
     def step(self, point: Point, allowed: float, damping: float) -> Step:
@@ -57,18 +59,18 @@ class LassoStepper:
     ) -> Step:
         z, slope, decrease = point.x, point.gradient, 0.0
         first = math.nan
-        # Only a solve shows what is left between nearly equal columns. With a matrix at hand, the last one vouches.
+        # With a matrix at hand, a solve is cheap and shows all that is left, so the last one must vouch.
         doubt = math.inf if is_formed else 0.0
         for _ in range(_MOST_ROUNDS):
             descent = -np.where(z != 0, slope + self._l1 * np.sign(z), shrink(slope, self._l1))
             size = inner(descent, descent / diagonal)
             first = size if math.isnan(first) else first
-            remainder = self._distrust * size
+            remainder = _DISTRUST * size if is_formed else self._unsolved(z, descent, diagonal, point)
             is_enough = remainder <= allowed / 2 or size <= first * (1e-6 if is_formed else forcing(decrease, point))
             if not size or decrease + remainder + doubt <= allowed or (decrease > allowed and is_enough):
                 break
             signs = np.sign(np.where(z != 0, z, descent))
-            moved = self._move(z, slope, signs, solve(descent, signs != 0, z, signs), times)
+            moved = self._move(z, slope, signs, _on_face(solve, descent, z, signs, diagonal), times)
             moved = moved or self._move(z, slope, signs, descent / diagonal, times)
             if moved is None:
                 remainder = size  # nothing but rounding is left
@@ -76,6 +78,14 @@ class LassoStepper:
             z, slope, decrease = moved[0], moved[1], decrease + moved[2]
             doubt = moved[2] if is_formed else 0.0
         return Step(z - point.x, decrease, decrease + remainder, may_stretch=False)
+
+    def _unsolved(self, z: Floats, descent: Floats, diagonal: Floats, point: Point) -> float:
+        """An estimate. It adds the duality gap of two nearly equal columns, which may trade weight or grow apart."""
+        size, is_penalised = inner(descent, descent / diagonal), self._l1 > 0
+        excess = float(np.max(np.abs(descent[is_penalised]) / self._l1[is_penalised], initial=0))
+        of_a_pair = 2 * excess * float(np.max(self._l1 * np.abs(z))) + excess**2 * abs(point.value)
+        beyond_rounding = size - _LEAST_MOVE**2 * inner(z, z * diagonal)
+        return _DISTRUST_OF_PRODUCTS * size + min(of_a_pair, hidden_gain(beyond_rounding, point))
 
     def _move(
         self, z: Floats, slope: Floats, signs: Floats, direction: Floats, times: Operator
@@ -96,22 +106,28 @@ class LassoStepper:
         return None
 
 
-def _solve_formed(matrix: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> Floats:
-    """A newcomer that the solution would move against its sign is held at zero, and the rest solved again."""
+def _on_face(solve: Solve, descent: Floats, z: Floats, signs: Floats, diagonal: Floats) -> Floats:
+    """Newcomers that the solution would move against their signs are held at zero, and the rest solved again."""
+    free = signs != 0
     while True:
-        face = matrix[np.ix_(free, free)]
-        face[np.diag_indices_from(face)] = face.diagonal() * (1 + 1e-12) + 1e-30
-        direction = np.zeros_like(z)
-        direction[free] = np.linalg.solve(face, descent[free])
-        contrary = (z == 0) & (direction * signs < 0)
-        if not contrary.any():
+        direction, negligible = solve(descent, free, z, signs)
+        contrary = np.where(z == 0, np.minimum(direction * signs, 0), 0)
+        if not inner(contrary, contrary * diagonal) > negligible:
             return direction
-        free = free & ~contrary
+        free = free & (contrary == 0)
+
+
+def _solve_formed(matrix: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> tuple[Floats, float]:
+    face = matrix[np.ix_(free, free)]
+    face[np.diag_indices_from(face)] = face.diagonal() * (1 + 1e-12) + 1e-30
+    direction = np.zeros_like(z)
+    direction[free] = np.linalg.solve(face, descent[free])
+    return direction, 0.0
 
 
 def _solve_iteratively(
     times: Operator, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats
-) -> Floats:
+) -> tuple[Floats, float]:
     weights = free / diagonal
     iterates = conjugate_gradients(times, lambda residual: residual * weights, descent)
     progress = next(iterates)
@@ -122,4 +138,4 @@ def _solve_iteratively(
         is_off_face = inner(beyond, beyond * diagonal) > max(progress.residual_size, 0.2 * progress.decrease)
         if is_off_face or progress.residual_size <= 0.01 * first or products == _MOST_PRODUCTS:
             break
-    return progress.solution
+    return progress.solution, 2 * progress.decrease

@@ -11,10 +11,11 @@ from mlfit.objective.factor import inverse_root
 from mlfit.objective.problem import Hessian, Point, Problem
 from mlfit.solvers.conjugate import Operator, conjugate_gradients
 
-# Without a better bound, a residual is trusted only if it could grow this much and still not matter.
-DISTRUST = 1e6
+_FLATTEST = 1e-16  # the curvature between columns that agree to eight digits; products cannot show less
+_ROUNDING = 1e-27  # of the cost: the squared size of a gradient that is all rounding
 _CHEAP_HESSIAN = 8  # passes
-_MOST_PRODUCTS = 2_000
+_MOST_PRODUCTS, _MOST_PRODUCTS_FOR_PROOF = 2_000, 50_000
+_CRAWL, _MOST_CRAWLS = 0.8, 4
 
 
 class Step(NamedTuple):
@@ -39,6 +40,11 @@ def forcing(decrease: float, point: Point) -> float:
     return min(0.1, math.sqrt(decrease / (abs(point.value) or 1)))
 
 
+def hidden_gain(residual_size: float, point: Point) -> float:
+    """What a residual has left to give if it all lies between nearly equal columns."""
+    return max(residual_size - _ROUNDING * abs(point.value), 0.0) / _FLATTEST
+
+
 def factored_step(factor: Floats, gradient: Floats) -> Step:
     """With a root of the inverse Hessian."""
     whitened = gradient @ factor
@@ -56,7 +62,7 @@ class SmoothStepper:
         self._problem, self._factor = problem, factor
         self._price = 0.0 if always_factor and problem.hessian_price < math.inf else problem.hessian_price
         self._is_slow = self._price > _CHEAP_HESSIAN
-        self._rent_paid = 0
+        self._rent_paid, self._crawls, self._last_cut_gain = 0, 0, math.inf
         self._flattest = _flattest_curvature(problem)
 
     def step(self, point: Point, allowed: float, damping: float) -> Step:
@@ -93,10 +99,12 @@ class SmoothStepper:
         step = Step(np.zeros_like(point.x), 0.0, 0.0)
         for products, (solution, residual, decrease, size) in enumerate(iterates, 1):
             self._rent_paid += 1
-            remainder = min(self.bound(residual), DISTRUST * size)
+            remainder = min(self.bound(residual), hidden_gain(size, point))
             step = Step(solution, decrease, decrease + remainder)
-            if step.gap <= allowed or remainder <= allowed / 2 or products == _MOST_PRODUCTS:
+            if step.gap <= allowed or remainder <= allowed / 2:
                 break
+            if products >= (_MOST_PRODUCTS if decrease > allowed else _MOST_PRODUCTS_FOR_PROOF):
+                return self._cut_short(step)
             # A quadratic cost is its own model, and a new step would only make the solve start again.
             is_rough_enough = decrease > allowed and size <= first * forcing(decrease, point)
             if is_rough_enough and not self._problem.objective.loss.is_quadratic:
@@ -104,6 +112,12 @@ class SmoothStepper:
             if self._rent_paid > self._price:
                 return None
         return step
+
+    def _cut_short(self, step: Step) -> Step:
+        """Gains that hardly fall from one such solve to the next show that the end is out of reach."""
+        self._crawls += step.decrease > _CRAWL * self._last_cut_gain
+        self._last_cut_gain = step.decrease
+        return step if self._crawls < _MOST_CRAWLS else step._replace(gap=math.inf)
 
 
 def _flattest_curvature(problem: Problem) -> Floats | None:
