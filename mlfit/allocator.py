@@ -7,6 +7,7 @@ import threading
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _STRETCH = 16 << 20  # below the threshold, so it comes from the heap and stays there when freed
 _libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+IS_GLIBC = hasattr(_libc, "mallopt")
 
 
 def tune() -> None:
@@ -26,7 +27,7 @@ def map_pages_ahead(nbytes: int) -> None:
         while stretches:
             ctypes.memset(ctypes.c_char_p(stretches.pop()), 0, _STRETCH)  # without the GIL
 
-    if hasattr(_libc, "mallopt") and nbytes >= _STRETCH:
+    if IS_GLIBC and nbytes >= _STRETCH:
         threading.Thread(target=write_and_free, daemon=True).start()
 
 
