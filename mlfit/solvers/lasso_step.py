@@ -7,6 +7,7 @@ Each round solves one, moves towards its solution without letting a sign change,
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,24 +15,27 @@ from mlfit.arrays import Floats, Mask, inner
 from mlfit.objective.penalty import shrink
 from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.conjugate import Operator, conjugate_gradients
-from mlfit.solvers.newton_step import Step, forcing, hidden_gain
+from mlfit.solvers.newton_step import DISTRUST, Patience, Step, forcing, hidden_gain
 
 _WORTH_FORMING = 60  # passes
-# How many times more there may be to gain than the diagonal shows.
-_DISTRUST, _DISTRUST_OF_PRODUCTS = 1e6, 1e4
-_LEAST_MOVE = 1e-15  # of a coefficient
+_LAST_DIGIT = 1e-15  # a coefficient cannot move by a smaller share of itself
 _MOST_ROUNDS = 400
 _MOST_PRODUCTS = 200
 
-# Gives the direction, and the squared size of a move against the signs that is not worth another solve.
-Solve = Callable[[Floats, Mask, Floats, Floats], tuple[Floats, float]]
+
+class _Solved(NamedTuple):
+    direction: Floats
+    negligible: float  # the squared size of a move against the signs that is not worth another solve
+
+
+Solve = Callable[[Floats, Mask, Floats, Floats], _Solved]
 
 
 class LassoStepper:
     def __init__(self, problem: Problem) -> None:
         assert problem.l1 is not None
         self._problem, self._l1 = problem, problem.l1
-        self._rent_paid = 0
+        self._rent_paid, self._patience = 0, Patience()
         self._matrix: Floats | None = None
 
     def step(self, point: Point, allowed: float, damping: float) -> Step:
@@ -65,7 +69,7 @@ class LassoStepper:
             descent = -np.where(z != 0, slope + self._l1 * np.sign(z), shrink(slope, self._l1))
             size = inner(descent, descent / diagonal)
             first = size if math.isnan(first) else first
-            remainder = _DISTRUST * size if is_formed else self._unsolved(z, descent, diagonal, point)
+            remainder = DISTRUST * size if is_formed else self._unsolved(z, descent, diagonal, point)
             is_enough = remainder <= allowed / 2 or size <= first * (1e-6 if is_formed else forcing(decrease, point))
             if not size or decrease + remainder + doubt <= allowed or (decrease > allowed and is_enough):
                 break
@@ -77,15 +81,19 @@ class LassoStepper:
                 break
             z, slope, decrease = moved[0], moved[1], decrease + moved[2]
             doubt = moved[2] if is_formed else 0.0
+        else:
+            if not is_formed:
+                return self._patience.cut_short(Step(z - point.x, decrease, decrease + remainder, may_stretch=False))
         return Step(z - point.x, decrease, decrease + remainder, may_stretch=False)
 
     def _unsolved(self, z: Floats, descent: Floats, diagonal: Floats, point: Point) -> float:
-        """An estimate. It adds the duality gap of two nearly equal columns, which may trade weight or grow apart."""
+        """An estimate, by the diagonal and by the duality gap of the worst pair of nearly equal columns."""
         size, is_penalised = inner(descent, descent / diagonal), self._l1 > 0
         excess = float(np.max(np.abs(descent[is_penalised]) / self._l1[is_penalised], initial=0))
-        of_a_pair = 2 * excess * float(np.max(self._l1 * np.abs(z))) + excess**2 * abs(point.value)
-        beyond_rounding = size - _LEAST_MOVE**2 * inner(z, z * diagonal)
-        return _DISTRUST_OF_PRODUCTS * size + min(of_a_pair, hidden_gain(beyond_rounding, point))
+        by_trading_weight = 2 * excess * float(np.max(self._l1 * np.abs(z)))
+        by_growing_apart = excess**2 * abs(point.value)
+        ceiling = hidden_gain(size - _LAST_DIGIT**2 * inner(z, z * diagonal), point)
+        return DISTRUST / 100 * size + min(by_trading_weight + by_growing_apart, ceiling)
 
     def _move(
         self, z: Floats, slope: Floats, signs: Floats, direction: Floats, times: Operator
@@ -117,17 +125,17 @@ def _on_face(solve: Solve, descent: Floats, z: Floats, signs: Floats, diagonal: 
         free = free & (contrary == 0)
 
 
-def _solve_formed(matrix: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> tuple[Floats, float]:
+def _solve_formed(matrix: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> _Solved:
     face = matrix[np.ix_(free, free)]
     face[np.diag_indices_from(face)] = face.diagonal() * (1 + 1e-12) + 1e-30
     direction = np.zeros_like(z)
     direction[free] = np.linalg.solve(face, descent[free])
-    return direction, 0.0
+    return _Solved(direction, negligible=0.0)
 
 
 def _solve_iteratively(
     times: Operator, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats
-) -> tuple[Floats, float]:
+) -> _Solved:
     weights = free / diagonal
     iterates = conjugate_gradients(times, lambda residual: residual * weights, descent)
     progress = next(iterates)
@@ -138,4 +146,4 @@ def _solve_iteratively(
         is_off_face = inner(beyond, beyond * diagonal) > max(progress.residual_size, 0.2 * progress.decrease)
         if is_off_face or progress.residual_size <= 0.01 * first or products == _MOST_PRODUCTS:
             break
-    return progress.solution, 2 * progress.decrease
+    return _Solved(progress.solution, negligible=2 * progress.decrease)  # stopping a larger one could undo the gain

@@ -1,6 +1,8 @@
 """The Newton step of a smooth cost, by a factor of the Hessian or by conjugate gradients."""
 
 import math
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,19 +11,22 @@ from mlfit.arrays import Floats, inner
 from mlfit.objective.coordinates import Scaled
 from mlfit.objective.factor import inverse_root
 from mlfit.objective.problem import Hessian, Point, Problem
-from mlfit.solvers.conjugate import Operator, conjugate_gradients
+from mlfit.solvers.conjugate import Operator, Progress, conjugate_gradients
 
+# A residual is trusted only if it could grow this much and still not matter.
+DISTRUST = 1e6
 _FLATTEST = 1e-16  # the curvature between columns that agree to eight digits; products cannot show less
 _ROUNDING = 1e-27  # of the cost: the squared size of a gradient that is all rounding
 _CHEAP_HESSIAN = 8  # passes
-_MOST_PRODUCTS, _MOST_PRODUCTS_FOR_PROOF = 2_000, 50_000
-_CRAWL, _MOST_CRAWLS = 0.8, 4
+_MOST_PRODUCTS = 2_000
+_SPARE_PRODUCTS = 100
+_CRAWL, _MOST_CRAWLS = 0.8, 6
 
 
 class Step(NamedTuple):
     direction: Floats
     decrease: float  # what the quadratic model promises for the whole step
-    gap: float  # the most that it promises for any step: `decrease`, and more if the solve was cut short
+    gap: float  # the most that it promises for any step: `decrease`, more if cut short, infinite to give up
     is_proven: bool = False  # the gap holds for the cost itself, not only for its model
     may_stretch: bool = True
 
@@ -52,6 +57,18 @@ def factored_step(factor: Floats, gradient: Floats) -> Step:
     return Step(-factor @ whitened, decrease, decrease)
 
 
+class Patience:
+    """Ends a search after several solves that ran to their limit, each gaining nearly as much as the one before."""
+
+    def __init__(self) -> None:
+        self._crawls, self._last_gain = 0, math.inf
+
+    def cut_short(self, step: Step) -> Step:
+        self._crawls += step.decrease > _CRAWL * self._last_gain
+        self._last_gain = step.decrease
+        return step if self._crawls < _MOST_CRAWLS else step._replace(gap=math.inf)
+
+
 class SmoothStepper:
     """Rents Hessian products until they have cost as much as a factor would, and then buys the factor.
 
@@ -62,7 +79,7 @@ class SmoothStepper:
         self._problem, self._factor = problem, factor
         self._price = 0.0 if always_factor and problem.hessian_price < math.inf else problem.hessian_price
         self._is_slow = self._price > _CHEAP_HESSIAN
-        self._rent_paid, self._crawls, self._last_cut_gain = 0, 0, math.inf
+        self._rent_paid, self._spare_products, self._patience = 0, _SPARE_PRODUCTS, Patience()
         self._flattest = _flattest_curvature(problem)
 
     def step(self, point: Point, allowed: float, damping: float) -> Step:
@@ -97,14 +114,17 @@ class SmoothStepper:
         if first / 2 <= allowed and not self._is_slow:
             return None
         step = Step(np.zeros_like(point.x), 0.0, 0.0)
-        for products, (solution, residual, decrease, size) in enumerate(iterates, 1):
-            self._rent_paid += 1
-            remainder = min(self.bound(residual), hidden_gain(size, point))
+        for products, progress in enumerate(iterates, 1):
+            self._rent_paid, self._spare_products = self._rent_paid + 1, self._spare_products + 1
+            solution, residual, decrease, size = progress
+            remainder = min(self.bound(residual), DISTRUST * size)
             step = Step(solution, decrease, decrease + remainder)
-            if step.gap <= allowed or remainder <= allowed / 2:
+            if step.gap <= allowed:
+                return self._confirmed(step, chain([progress], iterates), point, allowed)
+            if remainder <= allowed / 2:
                 break
-            if products >= (_MOST_PRODUCTS if decrease > allowed else _MOST_PRODUCTS_FOR_PROOF):
-                return self._cut_short(step)
+            if products == _MOST_PRODUCTS:
+                return self._patience.cut_short(step)
             # A quadratic cost is its own model, and a new step would only make the solve start again.
             is_rough_enough = decrease > allowed and size <= first * forcing(decrease, point)
             if is_rough_enough and not self._problem.objective.loss.is_quadratic:
@@ -113,11 +133,15 @@ class SmoothStepper:
                 return None
         return step
 
-    def _cut_short(self, step: Step) -> Step:
-        """Gains that hardly fall from one such solve to the next show that the end is out of reach."""
-        self._crawls += step.decrease > _CRAWL * self._last_cut_gain
-        self._last_cut_gain = step.decrease
-        return step if self._crawls < _MOST_CRAWLS else step._replace(gap=math.inf)
+    def _confirmed(self, step: Step, iterates: Iterator[Progress], point: Point, allowed: float) -> Step:
+        """More may hide between nearly equal columns, so the solve goes on. Each earlier product earns it one more,
+        and no further: rows that have gone flat look the same, take far longer to rule out, and have little to give."""
+        for solution, residual, decrease, size in iterates:
+            step = Step(solution, decrease, max(step.gap, decrease))
+            if not self._spare_products or min(self.bound(residual), hidden_gain(size, point)) <= allowed:
+                break
+            self._spare_products -= 1
+        return step
 
 
 def _flattest_curvature(problem: Problem) -> Floats | None:

@@ -9,23 +9,24 @@ from mlfit.readers.stream import can_reopen
 from mlfit.settings import Settings
 
 _MOST_BYTES = 300 * MB  # about what one core maps in that time
+_AMPLE = 1000 * MB
 _HEAD_BYTES = 1 << 16
 _WORDY = b" " + bytes(range(ord("A"), ord("z") + 1))
 
 
 def warm_up(settings: Settings) -> None:
-    """Readies memory for the rows. It errs low, as what the rows do not use would add to the peak."""
+    """Readies memory for the rows. It aims low, as what the rows do not use would add to the peak."""
     data, scale = settings.data, settings.scale
     if not allocator.IS_GLIBC or scale.cluster or data.features or data.drop:
         return
     budget = Budget(scale.memory, scale.threads)
-    if budget.threads > 1 and (files := list(filter(can_reopen, data.train))):
+    if budget.threads > 1 and budget.free > _AMPLE and (files := list(filter(can_reopen, data.train))):
         with suppress(OSError):  # the reader will report it
-            allocator.map_pages_ahead(min(_least_memory(files), budget.free // 8, _MOST_BYTES))
+            allocator.map_pages_ahead(min(_modest_share(files), _MOST_BYTES))
 
 
-def _least_memory(files: list[str]) -> int:
-    """Numbers take at least half as much as they do in a file. Words become codes, and take next to nothing."""
+def _modest_share(files: list[str]) -> int:
+    """Numbers take about as much memory as they do text, or half at full precision. Words take next to none."""
     with open(files[0], "rb") as file:
         head = file.read(_HEAD_BYTES)
     return sum(map(os.path.getsize, files)) * len(head.translate(None, _WORDY)) // (2 * len(head) or 1)
