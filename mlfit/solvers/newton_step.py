@@ -20,7 +20,8 @@ _ROUNDING = 1e-27  # of the cost: the squared size of a gradient that is all rou
 _CHEAP_HESSIAN = 8  # passes
 _MOST_PRODUCTS = 2_000
 _SPARE_PRODUCTS = 100
-_CRAWL, _MOST_CRAWLS = 0.8, 6
+_CRAWL = 0.8  # of the last gain
+_MOST_CRAWLS = 6
 
 
 class Step(NamedTuple):
