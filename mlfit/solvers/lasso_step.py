@@ -36,6 +36,8 @@ class LassoStepper:
         assert problem.l1 is not None
         self._problem, self._l1 = problem, problem.l1
         self._rent_paid, self._patience = 0, Patience()
+        # The penalty keeps nearly dependent columns from being active together, which is what DISTRUST allows for.
+        self._distrust = DISTRUST if problem.hessian_price < math.inf else DISTRUST / 100
         self._matrix: Floats | None = None
 
     def step(self, point: Point, allowed: float, damping: float) -> Step:
@@ -69,7 +71,9 @@ class LassoStepper:
             descent = -np.where(z != 0, slope + self._l1 * np.sign(z), shrink(slope, self._l1))
             size = inner(descent, descent / diagonal)
             first = size if math.isnan(first) else first
-            remainder = DISTRUST * size if is_formed else self._unsolved(z, descent, diagonal, point)
+            remainder = self._distrust * size + (
+                0 if is_formed else self._gap_of_a_pair(z, descent, size, diagonal, point)
+            )
             is_enough = remainder <= allowed / 2 or size <= first * (1e-6 if is_formed else forcing(decrease, point))
             if not size or decrease + remainder + doubt <= allowed or (decrease > allowed and is_enough):
                 break
@@ -86,14 +90,14 @@ class LassoStepper:
                 return self._patience.cut_short(Step(z - point.x, decrease, decrease + remainder, may_stretch=False))
         return Step(z - point.x, decrease, decrease + remainder, may_stretch=False)
 
-    def _unsolved(self, z: Floats, descent: Floats, diagonal: Floats, point: Point) -> float:
-        """An estimate, by the diagonal and by the duality gap of the worst pair of nearly equal columns."""
-        size, is_penalised = inner(descent, descent / diagonal), self._l1 > 0
+    def _gap_of_a_pair(self, z: Floats, descent: Floats, size: float, diagonal: Floats, point: Point) -> float:
+        """The duality gap of the worst pair of nearly equal columns, which the diagonal does not show."""
+        is_penalised = self._l1 > 0
         excess = float(np.max(np.abs(descent[is_penalised]) / self._l1[is_penalised], initial=0))
         by_trading_weight = 2 * excess * float(np.max(self._l1 * np.abs(z)))
         by_growing_apart = excess**2 * abs(point.value)
         ceiling = hidden_gain(size - _LAST_DIGIT**2 * inner(z, z * diagonal), point)
-        return DISTRUST / 100 * size + min(by_trading_weight + by_growing_apart, ceiling)
+        return min(by_trading_weight + by_growing_apart, ceiling)
 
     def _move(
         self, z: Floats, slope: Floats, signs: Floats, direction: Floats, times: Operator
