@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from mlfit import limits
-from mlfit.arrays import Floats
+from mlfit.arrays import Floats, inner
 from mlfit.blocks.block import Block, with_intercept
 from mlfit.blocks.local import LocalSource
 from mlfit.blocks.matrix import Dense
@@ -43,4 +43,4 @@ def condense(design: Design) -> Design:
 
 def _target_sums(centre: float, block: Block) -> tuple[Floats, Floats, float]:
     target = block.target - centre
-    return *block.correlate(block.weighted(target)), float(block.weighted(target) @ target)
+    return *block.correlate(block.weighted(target)), inner(block.weighted(target), target)

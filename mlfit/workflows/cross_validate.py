@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit import progress
-from mlfit.arrays import Floats
+from mlfit.arrays import Floats, inner
 from mlfit.blocks.budget import Budget
 from mlfit.blocks.source import Source, total
 from mlfit.blocks.store import Kept, Store
@@ -75,7 +75,7 @@ def _loss(loss: Loss, model: Model, chunk: Chunk) -> tuple[float, float]:
     encoder = model.encoder
     values = loss.values(encoder.scores(chunk, model.theta)[0], encoder.target.encode(chunk))
     weights: Floats | None = encoder.schema.row_weights(chunk)
-    return (float(values.sum()), chunk.rows) if weights is None else (float(weights @ values), float(weights.sum()))
+    return (float(values.sum()), chunk.rows) if weights is None else (inner(weights, values), float(weights.sum()))
 
 
 class _Search:
