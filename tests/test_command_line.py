@@ -136,7 +136,7 @@ def test_heavy_libraries_load_only_when_needed(lines, unwanted):
         assert not set(unwanted.split()) & set(imports)
 
 
-def test_memory_is_readied_before_numpy_loads():
+def test_the_warm_up_does_not_wait_for_numpy():
     imports = process(LINEAR, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
     assert imports.index("mlfit.workflows.warm_up") < imports.index("numpy")
 
