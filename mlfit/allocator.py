@@ -2,12 +2,9 @@
 
 import ctypes
 import sys
-import threading
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_STRETCH = 16 << 20  # below the threshold, so it comes from the heap and stays there when freed
 _libc = ctypes.CDLL(None) if sys.platform == "linux" else None
-IS_GLIBC = hasattr(_libc, "mallopt")
 
 
 def tune() -> None:
@@ -17,18 +14,6 @@ def tune() -> None:
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
         mallopt(_M_ARENA_MAX, 1)
-
-
-def map_pages_ahead(nbytes: int) -> None:
-    """The first write to each page waits for the system. A thread makes those writes now, and frees the pages."""
-
-    def write_and_free() -> None:
-        stretches = [bytes(_STRETCH) for _ in range(nbytes // _STRETCH)]  # zeros, which are not yet mapped
-        while stretches:
-            ctypes.memset(ctypes.c_char_p(stretches.pop()), 0, _STRETCH)  # without the GIL
-
-    if IS_GLIBC and nbytes >= _STRETCH:
-        threading.Thread(target=write_and_free, daemon=True).start()
 
 
 def return_free_pages() -> None:

@@ -22,6 +22,9 @@ class FileSettings(NamedTuple):
     encoding: str | None = None
     na: tuple[str, ...] = ()
     sheet: str | None = None
+    header_rows: int | None = None
+    max_rows: int | None = None
+    no_quotes: bool | None = None
 
     @property
     def given(self) -> dict[str, Any]:

@@ -28,8 +28,8 @@ def reference_data():
 @pytest.fixture
 def tiny_pieces(monkeypatch):
     """Cuts even a small file into many pieces and blocks."""
-    monkeypatch.setattr("mlfit.blocks.budget._PIECE", 4096)
+    monkeypatch.setattr("mlfit.execution.budget._PIECE", 4096)
     monkeypatch.setattr("mlfit.readers.reader._BYTES_PER_COLUMN", 1)
     monkeypatch.setattr("mlfit.readers.pieces.BAND_BYTES", 512)
     monkeypatch.setattr("mlfit.readers.libsvm.BAND_BYTES", 512)
-    monkeypatch.setattr("mlfit.workflows.blocking._BLOCK_BYTES", 4096)
+    monkeypatch.setattr("mlfit.fitting.blocking._BLOCK_BYTES", 4096)

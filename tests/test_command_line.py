@@ -136,11 +136,6 @@ def test_heavy_libraries_load_only_when_needed(lines, unwanted):
         assert not set(unwanted.split()) & set(imports)
 
 
-def test_the_warm_up_does_not_wait_for_numpy():
-    imports = process(LINEAR, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
-    assert imports.index("mlfit.workflows.warm_up") < imports.index("numpy")
-
-
 def test_the_installed_command():
     command = Path(sys.executable).with_name("mlfit")
     assert subprocess.run([command, "--version"], capture_output=True, text=True).stdout.startswith("mlfit 0.")

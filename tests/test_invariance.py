@@ -44,7 +44,7 @@ def test_units_and_offset(seed, task, power, offset):
 
 @given(SEEDS, TASKS, PENALTIES)
 def test_dense_or_sparse_storage(monkeypatch, tiny_pieces, seed, task, penalty):
-    monkeypatch.setattr("mlfit.encoding.encoder._FEW_CELLS", 0)
+    monkeypatch.setattr("mlfit.terms.encoder._FEW_CELLS", 0)
     x, y = make_data(seed, task, rows=300, columns=8)
     random = np.random.default_rng(seed)
     x *= random.random(x.shape) < 0.2
@@ -61,7 +61,7 @@ def test_dense_or_sparse_levels(monkeypatch, tiny_pieces, options):
     x, y = make_data(0, "logistic", rows=900)
     write_xy("t.csv", x, y, kind=np.random.default_rng(0).choice([*"abcdefghi", "unknown"], len(y)))
     dense = fit(f"fit-logistic t.csv --holdout 0.2 {options}")
-    monkeypatch.setattr("mlfit.encoding.encoder._FEW_CELLS", 0)
+    monkeypatch.setattr("mlfit.terms.encoder._FEW_CELLS", 0)
     sparse = fit(f"fit-logistic t.csv --holdout 0.2 {options}")
     assert_same(dense, sparse)
     assert sparse["test"]["log_loss"] == pytest.approx(dense["test"]["log_loss"])

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from mlfit.blocks.crosstab import crosstab
-from mlfit.blocks.entries import Entries
-from mlfit.blocks.matrix import Dense, Joined
-from mlfit.blocks.shuffle import shuffled
-from mlfit.blocks.sparse import Sparse
+from mlfit.execution.shuffle import shuffled
+from mlfit.matrices.crosstab import crosstab
+from mlfit.matrices.entries import Entries
+from mlfit.matrices.matrix import Dense, Joined
+from mlfit.matrices.sparse import Sparse
 
 
 def sparse(array):

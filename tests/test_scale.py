@@ -31,11 +31,11 @@ from support import (
     write_xy,
 )
 
-from mlfit.blocks.budget import Budget
-from mlfit.blocks.cluster import connect
-from mlfit.blocks.local import LocalSource
-from mlfit.blocks.threads import Threads
 from mlfit.errors import DataError
+from mlfit.execution.budget import Budget
+from mlfit.execution.cluster import connect
+from mlfit.execution.local import LocalSource
+from mlfit.execution.threads import Threads
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc or sets resource limits")
 
@@ -246,7 +246,7 @@ def test_an_interrupt_that_breaks_a_lock(monkeypatch):
         finally:
             threading.Lock().release()
 
-    monkeypatch.setattr("mlfit.workflows.fit.fit", interrupted)
+    monkeypatch.setattr("mlfit.fitting.fit.fit", interrupted)
     assert mlfit("fit-linear t.csv", status=130).stderr == ""
 
 

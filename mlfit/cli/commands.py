@@ -40,15 +40,13 @@ def _fit(task: Task, options: dict[str, Any]) -> int:
     from mlfit.cli import checks
     from mlfit.cli.activity import showing_activity
     from mlfit.solvers.methods import check_options, find_method
-    from mlfit.workflows.warm_up import warm_up
 
     settings, method = checks.make_settings(options, compares=False), find_method(options["method"])
     check_options([method], settings.model, settings.solver)
-    warm_up(settings)
     # Whatever SciPy or a user's function prints must stay out of the result.
     with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
         from mlfit.cli.delivery import deliver
-        from mlfit.workflows.fit import fit
+        from mlfit.fitting.fit import fit
 
         run = fit(task, method, settings, wants_picture=options["plot"] not in (None, "-"))
     return deliver(run, options)
@@ -63,15 +61,13 @@ def compare(**options: Any) -> int:
     from mlfit.cli import checks
     from mlfit.cli.activity import showing_activity
     from mlfit.solvers.methods import check_options, methods_to_compare
-    from mlfit.workflows.warm_up import warm_up
 
     settings = checks.make_settings(options, compares=True)
     methods = methods_to_compare(options["methods"], settings.model)
     check_options(methods, settings.model, settings.solver)
-    warm_up(settings)
     with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
         from mlfit.cli.delivery import deliver
-        from mlfit.workflows.compare import compare
+        from mlfit.fitting.compare import compare
 
         comparison = compare(options["task"], methods, settings)
     return deliver(comparison, options)
@@ -85,10 +81,10 @@ def predict(**options: Any) -> int:
     """
     from mlfit.cli import checks
     from mlfit.cli.activity import showing_activity
+    from mlfit.fitting.predict import PredictSettings, predict
     from mlfit.model.file import load_model
     from mlfit.output import replacing
     from mlfit.report.csv_file import PredictionWriter
-    from mlfit.workflows.predict import PredictSettings, predict
 
     output = None if options["output"] == "-" else options["output"]
     checks.check_paths([options["model"], *options["data"]], {"--output": output})

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from mlfit.fitting.result import Comparison, Run
 from mlfit.report.safety import printable
-from mlfit.workflows.result import Comparison, Run
 
 _NOT_CONVERGED = 3
 _ABOUT_FAILURE = ("separation", "diverged", "stalled", "max-iter")

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from mlfit.arrays import Floats, Mask
-from mlfit.blocks.block import Block
 from mlfit.errors import listed
+from mlfit.matrices.block import Block
+from mlfit.matrices.factor import inverse_root
 from mlfit.notes import Note
 from mlfit.objective.coordinates import Scaled
-from mlfit.objective.factor import inverse_root
 from mlfit.objective.problem import Problem
 from mlfit.objective.whitening import Whitening
 

@@ -9,16 +9,16 @@ import orjson
 import mlfit
 from mlfit import limits
 from mlfit.arrays import Floats
-from mlfit.encoding.encoder import Encoder
-from mlfit.encoding.levels import Levels
-from mlfit.encoding.target import Target
-from mlfit.encoding.vocabulary import Vocabulary
+from mlfit.dataset.levels import Levels
+from mlfit.dataset.target import Target
 from mlfit.errors import DataError
 from mlfit.model.model import Model
 from mlfit.model.named import by_name
 from mlfit.output import replacing
 from mlfit.readers.reader import Precedent
 from mlfit.settings import FileSettings
+from mlfit.terms.encoder import Encoder
+from mlfit.terms.vocabulary import Vocabulary
 
 FORMAT = "mlfit-model"
 VERSION = 1
@@ -44,6 +44,7 @@ def save_model(model: Model, path: str) -> None:
             "columns": precedent.columns,
             "has_header": precedent.has_header,
             "decimal": precedent.decimal,
+            "units": precedent.units,
             "options": precedent.settings._asdict(),
         },
         "theta": by_name(encoder, model.theta, np.arange(encoder.size)),
@@ -114,6 +115,7 @@ def _model(document: dict[str, Any]) -> Model:
         _typed(reading["has_header"], bool),
         reading["decimal"],
         is_libsvm=libsvm is not None,
+        units=tuple(map(tuple, reading.get("units", ()))),
         is_saved=True,
     )
     return Model(encoder, values, precedent, _optional(document["loss"], str))
@@ -151,7 +153,9 @@ def _file_settings(document: dict[str, Any]) -> FileSettings:
         "skip_rows": int,
     }
     options: dict[str, Any] = {name: _optional(document[name], kind) for name, kind in kinds.items()}
-    settings = FileSettings(na=_strings(document["na"]), **options)
+    settings = FileSettings(
+        na=_strings(document["na"]), **options, **{key: document.get(key) for key in ("header_rows", "no_quotes")}
+    )
     "".encode(settings.encoding or "utf-8")
     is_sane = len((settings.delimiter or ",").encode()) == 1 and settings.decimal in (None, ".", ",")
     _require(is_sane and (settings.skip_rows or 0) >= 0, "a reading option is out of range")

@@ -4,13 +4,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from mlfit.arrays import Floats
-from mlfit.encoding.encoder import Encoder, Remark
 from mlfit.errors import counted
-from mlfit.metrics import Sums, measure
+from mlfit.metrics.sums import Sums, measure
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.reader import Precedent
 from mlfit.settings import Task
+from mlfit.terms.encoder import Encoder, Remark
 
 
 class Model(NamedTuple):

@@ -3,7 +3,7 @@
 import orjson
 
 from mlfit.arrays import Floats, Ints
-from mlfit.encoding.encoder import Encoder
+from mlfit.terms.encoder import Encoder
 
 _BATCH = 4096
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from mlfit.arrays import Floats, along_rows
-from mlfit.blocks.block import with_intercept
+from mlfit.matrices.block import with_intercept
 from mlfit.objective.objective import Objective
 from mlfit.objective.whitening import Whitening
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.arrays import Floats
-from mlfit.blocks.block import Block, with_intercept
-from mlfit.blocks.budget import Budget
-from mlfit.blocks.matrix import Work
-from mlfit.blocks.source import Source
 from mlfit.errors import DataError, quoted
+from mlfit.execution.budget import Budget
+from mlfit.execution.source import Source
+from mlfit.matrices.block import Block, with_intercept
+from mlfit.matrices.matrix import Work
 
 _LARGE_OFFSET = 30  # standard deviations
 _RUN = 16

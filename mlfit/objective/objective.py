@@ -11,11 +11,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mlfit.arrays import Floats, Mask, along_rows, inner
-from mlfit.blocks.block import Block, with_intercept
-from mlfit.blocks.matrix import Dense
-from mlfit.objective.curvature import Curvature
+from mlfit.families.curvature import Curvature
+from mlfit.families.loss import Loss
+from mlfit.matrices.block import Block, with_intercept
+from mlfit.matrices.matrix import Dense
 from mlfit.objective.design import Design
-from mlfit.objective.losses import Loss
 from mlfit.objective.penalty import Penalty
 
 CurvatureOf = Callable[[Block], Curvature]

@@ -3,8 +3,8 @@
 from mlfit import limits
 from mlfit.arrays import Ints
 from mlfit.objective.coordinates import Scaled, Whitened
+from mlfit.objective.cost_model import hessian_price, pass_work, square_bytes
 from mlfit.objective.objective import Objective
-from mlfit.objective.prices import hessian_price, pass_work, square_bytes
 from mlfit.objective.problem import Problem
 from mlfit.objective.whitening import whiten
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Floats, along_rows, inner, same
-from mlfit.blocks.block import Block
+from mlfit.matrices.block import Block
 from mlfit.objective.coordinates import Coordinates, Scaled, Whitened
+from mlfit.objective.cost_model import hessian_price
 from mlfit.objective.objective import Objective
-from mlfit.objective.prices import hessian_price
 
 
 class Point(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mlfit.arrays import Floats, Ints
-from mlfit.blocks.block import Block, with_intercept
-from mlfit.objective.factor import inverse_cholesky, orthogonalise
+from mlfit.matrices.block import Block, with_intercept
+from mlfit.matrices.factor import inverse_cholesky, orthogonalise
 from mlfit.objective.objective import Objective
 
 # A column is dependent when the earlier ones leave less than this share of its length.

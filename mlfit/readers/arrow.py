@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mlfit.arrays import Floats, Ints, Mask
-from mlfit.blocks.entries import starts_of
+from mlfit.matrices.entries import starts_of
 
 
 def set_threads(count: int) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from mlfit.arrays import Floats, Ints, Mask, Rows, as_rows
-from mlfit.blocks.entries import Entries
-from mlfit.blocks.matrix import take_columns
 from mlfit.errors import place
+from mlfit.matrices.entries import Entries
+from mlfit.matrices.matrix import take_columns
 from mlfit.readers import arrow
 from mlfit.readers.cells import Cells, Kind, Style, any_of, classify, tidied
 

@@ -10,11 +10,14 @@ class Format(NamedTuple):
 
 
 _TEXT_OPTIONS = frozenset({"skip_rows", "encoding", "na"})
+_TABLE_OPTIONS = frozenset({"header", "header_rows", "max_rows"})
 FORMATS = {
-    "csv": Format("mlfit.readers.delimited:DelimitedReader", None, _TEXT_OPTIONS | {"delimiter", "header", "decimal"}),
+    "csv": Format(
+        "mlfit.readers.delimited:DelimitedReader",
+        None,
+        _TEXT_OPTIONS | _TABLE_OPTIONS | {"delimiter", "decimal", "no_quotes"},
+    ),
     "libsvm": Format("mlfit.readers.libsvm:LibsvmReader", None, _TEXT_OPTIONS),
     "parquet": Format("mlfit.readers.parquet:ParquetReader", b"PAR1", frozenset({"na", "decimal"})),
-    "xlsx": Format(
-        "mlfit.readers.workbook:WorkbookReader", b"PK\3\4", frozenset({"skip_rows", "na", "header", "sheet"})
-    ),
+    "xlsx": Format("mlfit.readers.workbook:WorkbookReader", b"PK\3\4", _TABLE_OPTIONS | {"skip_rows", "na", "sheet"}),
 }

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from mlfit.arrays import Floats, Ints
-from mlfit.blocks.entries import Entries
 from mlfit.errors import DataError, place, quoted
+from mlfit.matrices.entries import Entries
 from mlfit.readers import arrow
 from mlfit.readers.cells import Style, clean, to_numbers
 from mlfit.readers.chunk import Chunk, Pairs, Text, assemble

@@ -24,6 +24,7 @@ class Precedent(NamedTuple):
     has_header: bool
     decimal: str
     is_libsvm: bool
+    units: tuple[tuple[str, str], ...] = ()  # each column whose numbers carry a unit, and that unit
     delimiter: str | None = None  # a model file does not record it
     is_saved: bool = False  # it comes from a model file, not from this command
 
@@ -56,7 +57,7 @@ class Reader(ABC):
 
     def as_precedent(self, settings: FileSettings) -> Precedent:
         columns, decimal = tuple(self.columns), self.style.decimal
-        return Precedent(settings, columns, self.has_header, decimal, self.is_libsvm, self.delimiter)
+        return Precedent(settings, columns, self.has_header, decimal, self.is_libsvm, delimiter=self.delimiter)
 
     @abstractmethod
     def parses(self, request: Request, span: Any = None) -> Iterator[Parse]:

@@ -6,9 +6,9 @@ from rich.table import Table
 from rich.text import Text
 
 from mlfit.arrays import Floats, Ints
+from mlfit.fitting.result import Run
 from mlfit.inference.wald import odds_ratios
 from mlfit.report.layout import figure, plain, side_by_side
-from mlfit.workflows.result import Run
 
 _ALL_UP_TO = 40
 _LARGEST = 20

@@ -6,13 +6,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mlfit.metrics import ClassMetrics, Metrics
+from mlfit.fitting.result import Comparison, Failure, Run
+from mlfit.metrics.sums import ClassMetrics, Metrics
 from mlfit.notes import Note
 from mlfit.report import layout
 from mlfit.report.fit_tables import headline
 from mlfit.report.layout import figure, plain
 from mlfit.solvers.stopping import Status
-from mlfit.workflows.result import Comparison, Failure, Run
 
 _FEW_COEFFICIENTS = 6
 

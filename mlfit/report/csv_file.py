@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlfit.fitting.predict import Predictions
+from mlfit.fitting.result import Run
 from mlfit.output import replacing
 from mlfit.readers import arrow
 from mlfit.readers.delimiters import PLAIN_NUMBER
 from mlfit.report.safety import printable
 from mlfit.solvers.monitor import Record
-from mlfit.workflows.predict import Predictions
-from mlfit.workflows.result import Run
 
 _FORMULA_START = r"^(?:\s*[=+\-@]|[\t\r])"  # a spreadsheet runs such a cell, unless it is just a number
 

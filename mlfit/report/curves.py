@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from mlfit.fitting.result import Comparison, CrossValidation, Run
 from mlfit.report import layout
 from mlfit.report.safety import printable
-from mlfit.workflows.result import Comparison, CrossValidation, Run
 
 _SMALLEST_GAP = 1e-10
 

@@ -7,13 +7,13 @@ from rich.table import Table
 from rich.text import Text
 
 from mlfit.errors import counted
-from mlfit.metrics import ClassMetrics, Metrics
+from mlfit.fitting.predict import Summary
+from mlfit.fitting.result import CrossValidation, Run
+from mlfit.metrics.sums import ClassMetrics, Metrics
 from mlfit.model.model import Model
 from mlfit.report import layout
 from mlfit.report.coefficients import coefficient_tables
 from mlfit.report.layout import figure, plain
-from mlfit.workflows.predict import Summary
-from mlfit.workflows.result import CrossValidation, Run
 
 _LARGEST_CONFUSION = 10
 

@@ -13,11 +13,11 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from mlfit.fitting.picture import Curve, Regions, Residuals, Roc
+from mlfit.fitting.result import Comparison, Run
 from mlfit.output import replacing
 from mlfit.report.curves import Chart, chart_rows
 from mlfit.report.safety import printable
-from mlfit.workflows.picture import Curve, Regions, Residuals, Roc
-from mlfit.workflows.result import Comparison, Run
 
 _PANEL_INCHES = 5.2, 3.9
 _LONGEST_LEGEND = 20

@@ -5,11 +5,11 @@ from typing import Any
 import orjson
 
 from mlfit.arrays import Floats
+from mlfit.fitting.result import Comparison, CrossValidation, Failure, Run
 from mlfit.inference.wald import odds_ratios
-from mlfit.metrics import Metrics
+from mlfit.metrics.sums import Metrics
 from mlfit.model.named import by_name
 from mlfit.notes import Note
-from mlfit.workflows.result import Comparison, CrossValidation, Failure, Run
 
 
 def to_json(result: Run | Comparison) -> bytes:

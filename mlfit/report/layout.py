@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mlfit.metrics import ClassMetrics
+from mlfit.fitting.result import CrossValidation
+from mlfit.metrics.sums import ClassMetrics
 from mlfit.notes import Note
 from mlfit.objective.penalty import Strength
 from mlfit.report.safety import printable
-from mlfit.workflows.result import CrossValidation
 
 Cell = str | Text
 _GUTTER = 2

@@ -7,9 +7,9 @@ from itertools import cycle
 import plotille
 from rich.text import Text
 
+from mlfit.fitting.result import Comparison, Run
 from mlfit.report.curves import Chart, chart_rows
 from mlfit.report.layout import make_console
-from mlfit.workflows.result import Comparison, Run
 
 _COLOURS = ("blue", "red", "green", "magenta", "cyan", "yellow")
 _MARGIN = 14

@@ -29,12 +29,19 @@ def _scipy(name: str, derivatives: int, most_coefficients: int | None = None) ->
 _SGD_OPTIONS = frozenset({"learning_rate", "batch_size", "sample_ratio"})
 _WITHOUT_GRADIENT = 500
 
-AUTO = Method("auto", "mlfit.solvers.second_order:solve_fastest", takes_l1=True, is_newton=True)
+AUTO = Method("auto", "mlfit.solvers.newton.second_order:solve_fastest", takes_l1=True, is_newton=True)
 METHODS = (
-    Method("gd", "mlfit.solvers.descent:solve", frozenset({"learning_rate"}), takes_l1=True),
-    Method("sgd", "mlfit.solvers.stochastic:solve", _SGD_OPTIONS, takes_l1=True, tol=1e-3, hopeless_after=30_000),
-    Method("newton", "mlfit.solvers.second_order:solve_textbook", is_newton=True),
-    Method("cg-hz", "mlfit.solvers.hager_zhang:solve"),
+    Method("gd", "mlfit.solvers.first_order.descent:solve", frozenset({"learning_rate"}), takes_l1=True),
+    Method(
+        "sgd",
+        "mlfit.solvers.first_order.stochastic:solve",
+        _SGD_OPTIONS,
+        takes_l1=True,
+        tol=1e-3,
+        hopeless_after=30_000,
+    ),
+    Method("newton", "mlfit.solvers.newton.second_order:solve_textbook", is_newton=True),
+    Method("cg-hz", "mlfit.solvers.first_order.hager_zhang:solve"),
     _scipy("Nelder-Mead", 0, _WITHOUT_GRADIENT),
     _scipy("Powell", 0, _WITHOUT_GRADIENT),
     _scipy("COBYLA", 0, _WITHOUT_GRADIENT),

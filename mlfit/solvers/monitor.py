@@ -8,10 +8,10 @@ import numpy as np
 
 from mlfit import progress
 from mlfit.arrays import Floats, along_rows, inner
-from mlfit.blocks.block import with_intercept
+from mlfit.matrices.block import with_intercept
 from mlfit.objective.penalty import shrink
 from mlfit.objective.problem import Problem
-from mlfit.solvers.newton import allowance
+from mlfit.solvers.newton.iteration import allowance
 from mlfit.solvers.reference import Optimum, Reference
 from mlfit.solvers.stopping import Clock, Status, Stop
 

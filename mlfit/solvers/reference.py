@@ -7,7 +7,7 @@ import numpy as np
 
 from mlfit.arrays import Floats
 from mlfit.objective.problem import Problem
-from mlfit.solvers.newton import choose_stepper, head_start, newton_iterates
+from mlfit.solvers.newton.iteration import choose_stepper, head_start, newton_iterates
 from mlfit.solvers.stopping import Status
 
 

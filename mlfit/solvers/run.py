@@ -7,16 +7,16 @@ from typing import NamedTuple
 from mlfit import progress
 from mlfit.arrays import Floats
 from mlfit.errors import UsageError
+from mlfit.families.loss import Loss
 from mlfit.objective.coordinates import Scaled, Whitened
-from mlfit.objective.losses import Loss
+from mlfit.objective.cost_model import square_bytes
 from mlfit.objective.objective import Objective
-from mlfit.objective.prices import square_bytes
 from mlfit.objective.problem import Problem, Usage
 from mlfit.settings import SolverSettings
 from mlfit.solvers.methods import AUTO, Method
 from mlfit.solvers.monitor import Budgets, Monitor, Record
+from mlfit.solvers.newton.refine import refine
 from mlfit.solvers.reference import Reference
-from mlfit.solvers.refine import refine
 from mlfit.solvers.stopping import Status, Stop
 
 

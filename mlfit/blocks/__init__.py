@@ -1,1 +1,0 @@
-"""Blocks of rows, and the sources that sum a function over them."""

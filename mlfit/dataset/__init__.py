@@ -1,0 +1,1 @@
+"""From files to the rows that are fitted and tested: the roles of columns, gaps and splits."""

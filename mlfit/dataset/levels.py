@@ -1,0 +1,105 @@
+"""The distinct values of a text column, and the rule by which spellings match them."""
+
+import math
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mlfit.arrays import Ints
+from mlfit.dataset.tally import Counts
+from mlfit.errors import DataError, listed, quoted
+from mlfit.notes import Note
+from mlfit.readers.cells import clean
+from mlfit.readers.chunk import Chunk
+
+MISSING = "(missing)"
+UNSEEN, GAP, _AMBIGUOUS = -1, -2, -3
+
+
+@dataclass(frozen=True)
+class Levels:
+    column: str
+    names: tuple[str, ...]
+    shares: tuple[float, ...]  # of the training rows, by weight
+    exact: bool  # letter case counts
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _folded(self) -> dict[str, int]:
+        return {name.casefold(): position for position, name in enumerate(self.names)}
+
+    def find(self, spelling: str) -> int:
+        name = clean(spelling) or MISSING
+        if (position := self._positions.get(name)) is not None:
+            return position
+        if self.exact or (position := self._folded.get(name.casefold())) is None:
+            return UNSEEN
+        return _AMBIGUOUS if _is_short_code(name.casefold(), self._folded) else position
+
+    def codes(self, chunk: Chunk) -> Ints:
+        """Each row's position among the levels, or UNSEEN, or GAP."""
+        text, known = chunk.texts[self.column], self._positions
+        found = [known[word] if word in known else self.find(word) for word in text.spellings.to_pylist()]
+        codes = np.array(found, np.int32)[text.codes]
+        if chunk.style.na:
+            codes[text.is_any_of(chunk.style.na)] = GAP
+        for row in np.flatnonzero(codes == _AMBIGUOUS)[:1]:
+            spelling = clean(text.cell(row))
+            raise _ambiguity(chunk.place(row, self.column), [spelling, self.names[self._folded[spelling.casefold()]]])
+        return codes
+
+
+def learn_levels(
+    column: str, counts: Counts, exact: bool, gap_words: Sequence[str], file: str
+) -> tuple[Levels, list[float], list[Note]]:
+    """The levels in order, the rows of each, and a note on any spellings that were merged."""
+    gaps = {clean(word).casefold() for word in gap_words}
+    spellings: dict[str, dict[str, float]] = {}
+    rows: dict[str, float] = {}
+    for written, count, weight in zip(
+        counts.values.to_pylist(), counts.rows.tolist(), counts.weights.tolist(), strict=True
+    ):
+        if (name := clean(written)).casefold() in gaps:
+            continue
+        name = name or MISSING
+        key = name if exact else name.casefold()
+        group = spellings.setdefault(key, {})
+        group[name] = group.get(name, 0.0) + weight
+        rows[key] = rows.get(key, 0.0) + count
+
+    merged = [group for group in spellings.values() if len(group) > 1]
+    for key, group in spellings.items():
+        if len(group) > 1 and _is_short_code(key, spellings):
+            raise _ambiguity(f"{file}, column {quoted(column)}", sorted(group))
+    commonest = {key: max(sorted(group), key=group.__getitem__) for key, group in spellings.items()}
+    order = sorted(spellings, key=lambda key: _sort_key(commonest[key]))
+    weights = [sum(spellings[key].values()) for key in order]
+    total = sum(weights)
+    levels = Levels(column, tuple(commonest[key] for key in order), tuple(weight / total for weight in weights), exact)
+    message = f"{column}: merged the spellings of {len(merged)} of its values: {listed(map('/'.join, merged), 4)}."
+    return levels, [rows[key] for key in order], [Note("merged", message, (column,))] if merged else []
+
+
+def _sort_key(name: str) -> tuple[bool, float, str]:
+    try:
+        value = float(name)
+    except ValueError:
+        value = math.inf
+    return name == MISSING, value if math.isfinite(value) else math.inf, name
+
+
+def _is_short_code(folded: str, all_folded: Container[str]) -> bool:
+    """Aa and aa may be two genotypes, but beside a yes, No and no are one word."""
+    return len(folded) <= 2 and folded.isascii() and folded.isalpha() and not (folded == "no" and "yes" in all_folded)
+
+
+def _ambiguity(where: str, spellings: Sequence[str]) -> DataError:
+    return DataError(
+        f"{where}: {' and '.join(map(quoted, spellings))} may be one code or different ones. "
+        "Spell them alike, or keep them apart by fitting with --categorical."
+    )

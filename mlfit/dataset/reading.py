@@ -1,0 +1,122 @@
+"""Reads the training files and settles their columns; reads other files to match."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mlfit.dataset.engine import Engine, OpenFile
+from mlfit.dataset.roles import Choices, assign_roles, resolve_choices
+from mlfit.dataset.schema import Schema
+from mlfit.dataset.survey import survey
+from mlfit.dataset.table_checks import check_oddities
+from mlfit.errors import DataError, counted, listed, place
+from mlfit.execution.source import Source
+from mlfit.notes import Note
+from mlfit.readers.chunk import Chunk
+from mlfit.readers.matching import match_columns
+from mlfit.readers.opening import open_reader
+from mlfit.readers.reader import Precedent, Reader, Request
+from mlfit.readers.stream import can_reopen, display_name
+from mlfit.settings import DataSettings, FileSettings
+
+
+class Table(NamedTuple):
+    chunks: Source[Chunk]
+    file: str
+    schema: Schema
+    choices: Choices
+    growth: float  # how many features each column will become
+    precedent: Precedent
+    notes: list[Note]
+
+
+class _Shards:
+    """Opens the training files in turn. The first decides what is read from all."""
+
+    first: Reader
+    choices: Choices
+    precedent: Precedent
+    growth: float
+
+    def __init__(self, data: DataSettings, file: FileSettings, engine: Engine, keep_text: set[str]) -> None:
+        self._data, self._file, self._engine, self._keep_text = data, file, engine, keep_text
+        self.notes: list[Note] = []
+
+    def __iter__(self) -> Iterator[OpenFile]:
+        first_path, *other_paths = self._data.train
+        with open_reader(first_path, self._file) as first:
+            self.first, self.choices = first, resolve_choices(self._data, first)
+            self.precedent = first.as_precedent(self._file)
+            names = self.choices.to_read(first)
+            keep_text = {*first.wordy, *self.choices.keep_text, *self._keep_text}
+            request = self._request(names, keep_text)
+            self.notes += first.notes
+            yield OpenFile(first_path, self._file, None, first, request)
+        for path in other_paths:
+            with open_reader(path, FileSettings(), self.precedent, sibling=first) as reader:
+                self.notes += reader.notes
+                columns = request.columns
+                if reader.columns is not first.columns:
+                    columns = match_columns(reader, self.precedent, names, by_position=True)
+                    self.notes += self._extra_columns(reader)
+                yield OpenFile(path, FileSettings(), self.precedent, reader, request._replace(columns=columns))
+
+    def _request(self, names: list[str], keep_text: set[str]) -> Request:
+        wanted = set(names)
+        self.growth = self.choices.growth(len(wanted - keep_text - self.first.empty - self.first.row_names))
+        columns = {position: name for position, name in enumerate(self.first.columns) if name in wanted}
+        return self._engine.request(columns, keep_text, self.growth)
+
+    def _extra_columns(self, reader: Reader) -> list[Note]:
+        known = {name.casefold() for name in self.first.columns}
+        extra = tuple(name for name in reader.columns if reader.has_header and name.casefold() not in known)
+        message = f"{reader.file}: left out {listed(extra)}: not in the first file."
+        return [Note("left-out", message, extra)] if extra else []
+
+
+def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_text: set[str] | None = None) -> Table:
+    shards = _Shards(data, file, engine, keep_text or set())
+    chunks, first = engine.load(shards), shards.first
+    notes = shards.notes + _count_rows(chunks, first.file)
+    columns = survey(chunks, first.style, engine.level_limit)
+    schema, left_out = assign_roles(first, columns, shards.choices)
+    if lost := {name for name in schema.all_texts if columns[name].lost_spelling}:
+        if keep_text is None and all(map(can_reopen, data.train)):
+            del chunks
+            return read_training(data, file, engine, keep_text=lost)
+        raise DataError(
+            f"{place(first.file, column=min(lost))}: it starts with numbers and then is mostly words, and a pipe "
+            "cannot be read again. Name it with --categorical."
+        )
+    chunks = _conformed(chunks, schema)
+    notes += left_out + check_oddities(chunks, schema.all_numbers, schema.numbers)
+    return Table(chunks, first.file, schema, shards.choices, shards.growth, shards.precedent, notes)
+
+
+def read_test(path: str, table: Table, engine: Engine) -> tuple[Source[Chunk], list[Note]]:
+    schema, precedent = table.schema, table.precedent
+    with open_reader(path, FileSettings(), precedent) as reader:
+        columns = match_columns(reader, precedent, schema.required, schema.optional)
+        request = engine.request(columns, schema.all_texts, table.growth)
+        chunks = engine.load([OpenFile(path, FileSettings(), precedent, reader, request)])
+    notes = reader.notes + _count_rows(chunks, display_name(path))
+    chunks = _conformed(chunks, schema)
+    check_oddities(chunks, [name for name in schema.all_numbers if name in columns.values()], ())
+    return chunks, notes
+
+
+def _count_rows(chunks: Source[Chunk], file: str) -> list[Note]:
+    rows, blank = chunks.sum(lambda chunk: (chunk.rows, chunk.blank_rows)) if len(chunks) else (0, 0)
+    if not rows:
+        raise DataError(f"{file}: there are no rows of data in it.")
+    return note_blank_rows(blank, file)
+
+
+def note_blank_rows(count: int, file: str) -> list[Note]:
+    return [Note("skipped", f"{file}: skipped {counted(count, 'blank row')}.")] if count else []
+
+
+def _conformed(chunks: Source[Chunk], schema: Schema) -> Source[Chunk]:
+    only_text = set(schema.all_texts) - set(schema.all_numbers)
+    if chunks.sum(lambda chunk: chunk.rows * bool(chunk.texts.keys() - only_text)):
+        return chunks.map(schema.conform).stored(release=True)
+    return chunks

@@ -1,0 +1,133 @@
+"""Which column is the target, which are features, and which are left out."""
+
+from collections.abc import Mapping, Set
+from typing import NamedTuple
+
+from mlfit.dataset.schema import Schema
+from mlfit.dataset.survey import Column, Content
+from mlfit.errors import DataError, UsageError, listed, quoted
+from mlfit.notes import Note
+from mlfit.readers.names import Names
+from mlfit.readers.reader import Reader
+from mlfit.settings import DataSettings
+from mlfit.terms import products
+
+
+class Choices(NamedTuple):
+    """The columns that the options name."""
+
+    target: str | None
+    weights: str | None
+    features: list[str]
+    dropped: set[str]
+    categorical: set[str]
+    degree: int
+
+    @property
+    def named(self) -> set[str]:
+        """The features that were asked for by name, and so are never left out."""
+        return {*self.features, *self.categorical}
+
+    @property
+    def keep_text(self) -> set[str]:
+        """The columns whose spelling matters, even where it is a number's."""
+        return self.categorical
+
+    def growth(self, numeric: int) -> float:
+        """How many features each of this many numeric columns will become."""
+        # Less the target and the weights, which may be among them: this never refuses what would fit.
+        products.check_degree(max(numeric - 1 - bool(self.weights), 0), self.degree)
+        return products.growth(numeric, self.degree)
+
+    def to_read(self, reader: Reader) -> list[str]:
+        columns = [name for name in reader.columns if name not in self.dropped]
+        if not self.features:
+            return columns
+        needed = {self.target, self.weights, *self.features, *self.categorical}
+        if self.target is None:
+            for name in reversed(columns):
+                needed.add(name)
+                if name not in reader.empty and name not in (self.weights, *reader.row_names):
+                    break
+        return [name for name in columns if name in needed]
+
+
+def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
+    names = Names(reader.columns)
+    # LIBSVM's features are not known until it has been read; the vocabulary selects among them.
+    features, drop = ((), ()) if reader.is_libsvm else (settings.features, settings.drop)
+    if reader.is_libsvm and settings.weights:
+        raise UsageError(f"--weights does not apply to {reader.file}: LIBSVM has no column of weights.")
+    choices = Choices(
+        target=names.resolve("--target", settings.target) if settings.target else None,
+        weights=names.resolve("--weights", settings.weights) if settings.weights else None,
+        features=names.resolve_all("--features", features),
+        dropped=set(names.resolve_all("--drop", drop)),
+        categorical=set(names.resolve_all("--categorical", settings.categorical)),
+        degree=settings.degree,
+    )
+    uses: dict[str, Set[str | None]] = {
+        "--target": {choices.target},
+        "--weights": {choices.weights},
+        "--features": set(choices.features),
+        "--drop": choices.dropped,
+        "--categorical": choices.categorical,
+    }
+    for first, second in [
+        ("--target", "--weights"),
+        ("--target", "--drop"),
+        ("--weights", "--drop"),
+        ("--weights", "--categorical"),
+        ("--categorical", "--drop"),
+        ("--features", "--drop"),
+    ]:
+        if both := sorted(filter(None, uses[first] & uses[second])):
+            raise UsageError(f"{first} and {second} both name {quoted(both[0])}.")
+    if choices.features and (unused := choices.categorical - {*choices.features, choices.target}):
+        choices.features.extend(sorted(unused))
+    return choices
+
+
+def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices) -> tuple[Schema, list[Note]]:
+    names = [name for name in reader.columns if name in columns]
+    target = choices.target or _default_target(reader, names, columns, choices)
+    if columns[target].content == Content.NOTHING:
+        raise DataError(f"{reader.file}: the target, column {quoted(target)}, is empty.")
+    if choices.target is None and target in choices.features:
+        raise UsageError(f"--features names {quoted(target)}, which as the last column is the target. Give --target.")
+
+    named = choices.named
+    numbers, texts = [], []
+    left_out: dict[str, list[str]] = {}
+    for name in names:
+        if name in (target, choices.weights) or (choices.features and name not in named):
+            continue
+        reason = None if name in named else _reason_to_leave_out(columns[name], name in reader.row_names)
+        if reason:
+            left_out.setdefault(reason, []).append(name)
+        elif name in choices.categorical or columns[name].content in (Content.WORDS, Content.DATES):
+            texts.append(name)
+        else:
+            numbers.append(name)
+    notes = [
+        Note("left-out", f"Left out {listed(found)}: {reason}.", tuple(found)) for reason, found in left_out.items()
+    ]
+    target_is_text = target in choices.categorical or columns[target].content != Content.NUMBERS
+    return Schema(target, target_is_text, choices.weights, tuple(numbers), tuple(texts)), notes
+
+
+def _default_target(reader: Reader, names: list[str], columns: Mapping[str, Column], choices: Choices) -> str:
+    for name in reversed(names):
+        if columns[name].content != Content.NOTHING and name not in (choices.weights, *reader.row_names):
+            return name
+    raise DataError(f"{reader.file}: no column has values to be the target.")
+
+
+def _reason_to_leave_out(column: Column, is_row_names: bool) -> str | None:
+    if column.content == Content.NOTHING:
+        return "empty"
+    if is_row_names:
+        return "row names"
+    if column.content == Content.DATES:
+        return "dates"
+    return "identifiers, mostly distinct words" if column.is_identifier else None

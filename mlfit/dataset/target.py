@@ -1,0 +1,143 @@
+"""The column to predict: a number, or one of some classes."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mlfit import limits
+from mlfit.arrays import Floats, Ints
+from mlfit.dataset.levels import GAP, UNSEEN, Levels, learn_levels
+from mlfit.dataset.schema import Schema
+from mlfit.dataset.tally import Tally
+from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
+from mlfit.execution.source import Source
+from mlfit.notes import Note
+from mlfit.readers import arrow
+from mlfit.readers.cells import GAP_WORDS, clean
+from mlfit.readers.chunk import Chunk
+from mlfit.settings import Task
+
+_AFFIRMATIVES = ("yes", "true")
+_MOST_ARBITRARY_CODES = 20
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    is_text: bool
+    classes: Levels | None  # of two, the second is the positive one
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.classes.names if self.classes else ()
+
+    def encode(self, chunk: Chunk) -> Floats:
+        """The number, or the position of the class. NaN where there is none."""
+        if self.classes is None:
+            return chunk.column(self.name)
+        codes = self._text_codes(chunk, self.classes) if self.is_text else self._number_codes(chunk, self.classes)
+        for row in np.flatnonzero(codes == UNSEEN)[:1]:
+            label = chunk.texts[self.name].cell(row).strip() if self.is_text else _spell(chunk.column(self.name)[row])
+            raise DataError(
+                f"{chunk.place(row, self.name)}: the class {quoted(label)} is not in the training rows, "
+                f"whose classes are {listed(map(quoted, self.classes.names))}."
+            )
+        return np.where(codes == GAP, np.nan, codes)
+
+    def _text_codes(self, chunk: Chunk, classes: Levels) -> Ints:
+        codes = classes.codes(chunk)
+        if (unseen := codes == UNSEEN).any():
+            codes[unseen & chunk.texts[self.name].is_any_of(["", *GAP_WORDS])] = GAP
+        return codes
+
+    def _number_codes(self, chunk: Chunk, classes: Levels) -> Ints:
+        (numbers, rows), values = _factorise(chunk.column(self.name)), np.array(classes.names, float)
+        order = np.argsort(values)
+        codes = order[np.searchsorted(values[order], numbers).clip(max=len(values) - 1)]
+        return np.where(values[codes] == numbers, codes, np.where(np.isnan(numbers), GAP, UNSEEN)).take(rows)
+
+
+def _factorise(numbers: Floats) -> tuple[Floats, Ints]:
+    """Some values, and each number's position among them. Small whole numbers need no hashing."""
+    whole = numbers.astype(np.intp)
+    low, high = int(whole.min(initial=0)), int(whole.max(initial=0))
+    if high - low <= limits.CLASSES and (whole == numbers).all():
+        return np.arange(low, high + 1.0), whole - low
+    coded = arrow.to_arrow(numbers + 0.0).dictionary_encode()  # adding zero makes -0 the same as 0
+    return arrow.to_numpy(coded.dictionary), arrow.to_numpy(coded.indices)
+
+
+def learn_target(
+    chunks: Source[Chunk], schema: Schema, task: Task | None, exact: bool, positive: str | None, file: str
+) -> tuple[Target, list[Note]]:
+    """With no task, a target of text or of two values has classes, and any other is a number."""
+    name = schema.target
+    where = f"{file}, column {quoted(name)}"
+    if task == "linear" and schema.target_is_text:
+        raise DataError(f"{where}: this target is text. Use fit-logistic, or name another column with --target.")
+    if task == "linear":
+        return Target(name, False, None), []
+
+    def count(chunk: Chunk) -> Tally:
+        weights = schema.row_weights(chunk)
+        if schema.target_is_text:
+            return Tally(chunk.texts[name].spellings, chunk.texts[name].codes, weights, 4 * limits.CLASSES)
+        values, codes = _factorise(chunk.column(name))
+        return Tally(arrow.to_arrow(values), codes, weights, limits.CLASSES)
+
+    counts = chunks.sum(count).counts
+    if not schema.target_is_text:
+        if task is None and len(counts.values) != 2:
+            return Target(name, False, None), []
+        _refuse_continuous(arrow.to_numpy(counts.values), counts.rows.sum(), where)
+        counts = counts._replace(values=arrow.to_strings([_spell(value) for value in counts.values.to_pylist()]))
+    classes, rows, notes = learn_levels(name, counts, exact, (), file)
+    if len(classes.names) == 1:
+        raise DataError(f"{where}: every row has the class {quoted(classes.names[0])}, and a fit needs two.")
+    if len(classes.names) > limits.CLASSES:
+        raise DataError(f"{where}: this target is over the limit of {limits.CLASSES} classes. Is --target right?")
+    if not exact and len(rows) > _MOST_ARBITRARY_CODES and 2 * len(rows) > sum(rows):
+        raise DataError(f"{where}: most rows have a class of their own. Name the column to predict with --target.")
+    gap_words = {word.casefold() for word in GAP_WORDS}
+    for label in (label for label in classes.names if label.casefold() in gap_words):
+        message = f"{name}: {quoted(label)} is a class. If it marks a gap, name it with --na."
+        notes.append(Note("gap-as-class", message, (name,)))
+    return Target(name, schema.target_is_text, _positive_last(classes, positive, schema.target_is_text)), notes
+
+
+def _spell(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
+def _refuse_continuous(values: Floats, rows: float, where: str) -> None:
+    if len(values) <= 2:
+        return
+    are_whole = (values == np.round(values)).all()
+    are_codes = len(values) <= _MOST_ARBITRARY_CODES or np.ptp(values) < 1.1 * len(values)
+    repeat = len(values) <= 5 or rows >= 2 * len(values)
+    if not (are_whole and are_codes and repeat) or len(values) > limits.CLASSES:
+        many = len(values) if len(values) <= limits.CLASSES else f"over {limits.CLASSES}"
+        raise DataError(
+            f"{where}: this target has {many} different numbers and looks continuous. "
+            "Use fit-linear or, if they are classes, name the column with --categorical."
+        )
+
+
+def _positive_last(classes: Levels, positive: str | None, is_text: bool) -> Levels:
+    if len(classes.names) > 2:
+        if positive is not None:
+            raise UsageError(f"--positive needs two classes, and {classes.column} has {len(classes.names)}.")
+        return classes
+    if positive is None:
+        first, second = (name.casefold() in _AFFIRMATIVES for name in classes.names)
+        swap = first and not second
+    else:
+        label = clean(positive)
+        with suppress(ValueError):
+            label = label if is_text else _spell(float(label))
+        folded = [name.casefold() for name in classes.names]
+        if label.casefold() not in folded:
+            raise UsageError(f"--positive: there is no class {quoted(positive)}. {suggestion(label, classes.names)}")
+        swap = (classes.names.index(label) if label in classes.names else folded.index(label.casefold())) == 0
+    return replace(classes, names=classes.names[::-1], shares=classes.shares[::-1]) if swap else classes

@@ -1,0 +1,1 @@
+"""Where parts of the data are kept and summed over: in memory, on disk or on a cluster."""

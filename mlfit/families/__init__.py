@@ -1,0 +1,1 @@
+"""All that differs between kinds of model: the loss, the link, the valid targets and what a prediction is."""

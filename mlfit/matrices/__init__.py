@@ -1,0 +1,1 @@
+"""Dense and sparse matrices, their factorisations, and the blocks of rows that hold them."""

@@ -1,0 +1,74 @@
+"""Limited-memory BFGS steps, for a wide model. Each costs one pass, where a Newton step costs many."""
+
+import math
+
+import numpy as np
+
+from mlfit.arrays import Floats, inner
+from mlfit.objective.problem import Point, Problem
+from mlfit.solvers.newton.newton_step import SmoothStepper, Step
+
+_PAIRS = 8
+_EXHAUSTED = 1e-4  # of the allowance
+# An easy problem is over by then, and on a hard one Newton's steps do better. Not with many classes,
+# where rows swing between right and wrong so often that no Hessian holds for the length of its step.
+_STEPS_WITH_TWO_CLASSES = 25
+
+
+class QuasiNewtonStepper:
+    """In the compact form of Byrd, Nocedal and Schnabel, which reads the history twice for each step.
+
+    The history only suggests a direction, so single precision is enough, and halves that reading.
+    It cannot say how far off the optimum is: the penalty's bound does, or in the end Newton's step.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._newton = SmoothStepper(problem)
+        self._history = np.zeros((_PAIRS, 2, problem.size), np.float32)  # moves, and changes in the gradient
+        self._move_by_turn, self._turn_by_turn = np.zeros((_PAIRS, _PAIRS)), np.zeros((_PAIRS, _PAIRS))
+        self._order: list[int] = []  # oldest first
+        self._last: tuple[Point, Floats] | None = None
+        self._steps_left = _STEPS_WITH_TWO_CLASSES if problem.objective.scores_per_row == 1 else math.inf
+
+    def step(self, point: Point, allowed: float, damping: float) -> Step:
+        if self._steps_left > 0 and self._newton.bound(point.gradient) > allowed:
+            direction = self._direction(point)
+            decrease = -inner(point.gradient, direction) / 2
+            if decrease > _EXHAUSTED * allowed:
+                self._steps_left -= 1
+                return Step(direction, decrease, decrease, may_stretch=False).unproven(allowed)
+        self._steps_left = 0
+        return self._newton.step(point, allowed, damping)
+
+    def _direction(self, point: Point) -> Floats:
+        rows = self._history.reshape(2 * _PAIRS, -1)
+        if self._last:
+            self._remember(self._last[0], point)
+        along = (rows @ point.gradient.astype(np.float32)).astype(float).reshape(_PAIRS, 2)
+        if self._last:
+            # Each older row's product with the new turn is the change in its product with the gradient.
+            slot, change = self._order[-1], along - self._last[1]
+            change[slot] = self._history[slot] @ self._history[slot, 1]
+            self._move_by_turn[:, slot] = change[:, 0]
+            self._turn_by_turn[:, slot] = self._turn_by_turn[slot] = change[:, 1]
+        self._last = point, along
+        order = self._order
+        if not order or self._move_by_turn[order[-1], order[-1]] <= 0:
+            order.clear()
+            return -point.gradient
+        upper = np.triu(self._move_by_turn[np.ix_(order, order)])
+        turns = self._turn_by_turn[np.ix_(order, order)]
+        scale = upper[-1, -1] / turns[-1, -1]
+        first = np.linalg.solve(upper, along[order, 0])
+        second = np.linalg.solve(upper.T, upper.diagonal() * first + scale * (turns @ first - along[order, 1]))
+        weights = np.zeros((_PAIRS, 2), np.float32)
+        weights[order] = np.column_stack([-second, scale * first])
+        direction = -scale * point.gradient
+        direction += weights.ravel() @ rows
+        return direction
+
+    def _remember(self, before: Point, after: Point) -> None:
+        slot = self._order.pop(0) if len(self._order) == _PAIRS else len(self._order)
+        self._order.append(slot)
+        np.subtract(after.x, before.x, out=self._history[slot, 0], casting="same_kind")
+        np.subtract(after.gradient, before.gradient, out=self._history[slot, 1], casting="same_kind")

@@ -1,0 +1,53 @@
+"""Iterative refinement of a least-squares solution, to the last digits that the data determine."""
+
+from functools import partial
+
+import numpy as np
+
+from mlfit.arrays import Floats, inner
+from mlfit.matrices.block import Block, with_intercept
+from mlfit.matrices.double_double import Doubled
+from mlfit.objective.coordinates import Whitened
+from mlfit.objective.problem import Problem
+
+_CHEAP_CELLS = 500_000
+_WELL_CONDITIONED = 1e3
+_MOST_ROUNDS = 4
+
+
+def refine(problem: Problem, theta: Floats) -> tuple[Floats, float] | None:
+    """A better theta, in the file's units, and its cost. None where it is neither needed nor cheap.
+
+    Both the residuals and X' residuals are summed in doubled precision: either alone gains little.
+    """
+    coordinates, objective, design = problem.coordinates, problem.objective, problem.objective.design
+    if not (problem.has_unit_hessian and isinstance(coordinates, Whitened)):
+        return None
+    condition = coordinates.whitening.condition
+    is_needed = condition > _WELL_CONDITIONED and objective.penalty.strength.is_zero
+    if design.rows * design.size > _CHEAP_CELLS and not is_needed:
+        return None
+    for _ in range(_MOST_ROUNDS):
+        intercept = Doubled.product(with_intercept(1.0, design.offset), theta).sum(axis=0)
+        problem.usage.passes += 1
+        squares, sums = design.blocks.sum(partial(_residual_sums, intercept=intercept, slopes=theta[1:]))
+        gradient = problem.pull_back(sums.rounded() / design.weight + objective.penalty.gradient(theta))
+        cost = squares / (2 * design.weight) + objective.penalty.value(theta)
+        change = design.unshift(problem.theta(gradient))
+        theta = theta - change
+        # Each round shrinks the error by about the condition number squared times epsilon.
+        is_settled = (np.abs(change) * min(1, 1e-15 * condition**2) <= 1e-16 * np.abs(theta)).all()
+        if is_settled and inner(gradient, gradient) * problem.cost_scale <= 1e-14 * cost:
+            break
+    return theta, cost
+
+
+def _residual_sums(block: Block, intercept: Doubled, slopes: Floats) -> tuple[float, Doubled]:
+    squares, sums = 0.0, Doubled(np.zeros(1 + len(slopes)), np.zeros(1 + len(slopes)))
+    for band in map(block.take, block.features.bands()):
+        features = band.features.to_array()
+        residuals = Doubled.product(features, slopes).sum(axis=1) + intercept + Doubled(-band.target, np.zeros(1))
+        squares += float(band.weighted(residuals.rounded() ** 2).sum())
+        residuals = residuals if band.weights is None else residuals.times(band.weights)
+        sums += residuals.times(np.vstack([np.ones(band.rows), features.T])).sum(axis=1)
+    return squares, sums

@@ -1,0 +1,28 @@
+"""The methods `newton` and `auto`."""
+
+import numpy as np
+
+from mlfit.arrays import Floats
+from mlfit.solvers.newton.iteration import choose_stepper, head_start, newton_iterates
+from mlfit.solvers.newton.newton_step import SmoothStepper, Stepper
+from mlfit.solvers.run import Job
+
+
+def solve_textbook(job: Job) -> None:
+    """From zero, with a new Hessian at every step, and whole steps wherever they lower the cost."""
+    _follow(job, np.zeros(job.problem.size), SmoothStepper(job.problem, always_factor=True), bold=False)
+
+
+def solve_fastest(job: Job) -> None:
+    problem = job.problem
+    x = head_start(problem) if job.start is None else problem.locate(job.start)
+    if x is not None:
+        job.monitor.step(x, problem.at(x).value, certifies_itself=True)
+    _follow(job, np.zeros(problem.size) if x is None else x, choose_stepper(problem), bold=True)
+
+
+def _follow(job: Job, x: Floats, stepper: Stepper, bold: bool) -> None:
+    for point, is_optimal, has_moved in newton_iterates(job.problem, x, job.tol, stepper, bold):
+        if is_optimal:
+            job.monitor.certify(point.x, point.value, has_moved)
+        job.monitor.step(point.x, point.value, certifies_itself=True)
