@@ -1,8 +1,16 @@
 """What the user asked for. Each field has the name of its option; None means not given."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
+
+class ArrowTable(Protocol):
+    """pandas, polars, pyarrow and DuckDB all have this."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Input: TypeAlias = str | ArrowTable
 Task: TypeAlias = Literal["linear", "logistic"]
 Strengths: TypeAlias = tuple[float, ...] | Literal["auto"]
 
