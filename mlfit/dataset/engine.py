@@ -107,7 +107,7 @@ def start_engine(settings: ScaleSettings) -> Iterator[Engine]:
         stack.enter_context(np.errstate(all="ignore"))
         threads = Threads(budget.threads)
         stack.callback(threads.close)
-        arrow.set_threads(budget.threads)
+        stack.enter_context(arrow.using_threads(budget.threads))
         cluster = None
         if settings.cluster:
             if not find_spec("distributed"):

@@ -3,7 +3,8 @@
 Arrow's own converters import pandas wherever it is installed, which takes longer than most fits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,16 @@ def set_threads(count: int) -> None:
     pa.set_cpu_count(count)
 
 
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = pa.cpu_count()
+    set_threads(count)
+    try:
+        yield
+    finally:
+        set_threads(before)
+
+
 def to_arrow(values: NDArray[Any]) -> pa.Array:
     data = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
@@ -28,6 +39,15 @@ def to_strings(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode() for text in texts]
     starts = starts_of(np.fromiter(map(len, encoded), np.int32, len(encoded)))
     return pa.Array.from_buffers(pa.string(), len(texts), [None, pa.py_buffer(starts), pa.py_buffer(b"".join(encoded))])
+
+
+def spelled(array: pa.Array) -> pa.Array:
+    """Each value as text. NaN is null."""
+    if pa.types.is_dictionary(array.type):
+        return spelled(array.dictionary).take(array.indices)
+    if pa.types.is_floating(array.type):
+        array = pc.if_else(pc.is_nan(array), pa.nulls(1, array.type)[0], array)
+    return array.cast(pa.string())
 
 
 def text_scalar(text: str) -> pa.Scalar:

@@ -1,111 +1,92 @@
 """Parquet files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet
 
 from mlfit import progress
-from mlfit.errors import DataError, place
-from mlfit.readers import arrow
-from mlfit.readers.cells import Style
-from mlfit.readers.chunk import Chunk, Text, assemble
-from mlfit.readers.names import column_names
-from mlfit.readers.reader import Parse, Precedent, Reader, Request
+from mlfit.readers.batches import Batch, BatchReader, is_number, numbered, piece_rows, reporting_damage
+from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import Stream
 from mlfit.settings import FileSettings
 
-_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_PAGE_BYTES = 1 << 20  # writers end a page, or a dictionary, at about this size,
+_PAGE_ROWS = 1024  # which Arrow's checks only once in this many rows
+_PROBED_ROWS = 64
 
 
-class ParquetReader(Reader):
-    """A 'line' of a Parquet file is a row, counted from 1."""
-
+class ParquetReader(BatchReader):
     def __init__(
         self, stream: Stream, settings: FileSettings, precedent: Precedent | None, sibling: Reader | None = None
     ) -> None:
-        super().__init__(stream.file)
-        with self._reporting_damage():
-            self._parquet = pyarrow.parquet.ParquetFile(stream.whole(), buffer_size=1 << 16, pre_buffer=False)
-        schema = self._parquet.schema_arrow
-        self._written_names: list[str] = schema.names
-        self.columns = column_names(self._written_names, self.file)
-        index = (schema.pandas_metadata or {}).get("index_columns", ())
-        self.row_names = {name for name in self.columns if name in index}
-        self.wordy = {name for name, kind in zip(self.columns, schema.types, strict=True) if not _is_number(kind)}
-        decimal = settings.decimal or (precedent.settings.decimal if precedent else None)
-        self.style = Style(decimal or ".", decimal is not None, na=settings.na)
+        self._parquet = ParquetFile(stream.file, stream.whole())
+        super().__init__(stream.file, self._parquet.schema, settings, precedent)
 
-    @contextmanager
-    def _reporting_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowException, OSError) as error:
-            raise DataError(f"{self.file}: cannot read it as Parquet ({error}).") from error
+    def _names(self, request: Request) -> list[str]:
+        return [self._written_names[position] for position in request.columns]
 
     def buffer_bytes(self, request: Request) -> int:
-        """Arrow holds a page and a dictionary of every column at once. Writers make each up to about 1 MiB."""
-        metadata = self._parquet.metadata
-        largest = max((metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)), default=0)
-        return min(2 * largest, len(request.columns) << 21)
+        return self._parquet.buffer_bytes(self._names(request))
 
-    def spans(self, span_bytes: int) -> list[int]:
-        return list(range(self._parquet.num_row_groups))
+    def _spans(self, span_bytes: int) -> list[int | None]:
+        return [*range(len(self._parquet.groups))] or [None]
 
-    def parses(self, request: Request, span: int | None = None) -> Iterator[Parse]:
-        metadata = self._parquet.metadata
-        line = 1 + sum(metadata.row_group(group).num_rows for group in range(span or 0))
-        batches = self._parquet.iter_batches(
-            batch_size=max(request.table_piece(len(request.columns)) // (8 * len(request.columns) + 8), 1),
-            row_groups=None if span is None else [span],
-            columns=[self._written_names[position] for position in request.columns],
+    def _batches(self, request: Request, span: int | None) -> Iterator[Batch]:
+        for batch in self._parquet.batches(self._names(request), request, span):
+            yield batch
+            progress.announce(f"Reading {self.file}", batch.lines[-1] / self._parquet.rows)
+
+
+class ParquetFile:
+    def __init__(self, file: str, source: Any) -> None:
+        self._file = file
+        with reporting_damage(file, "Parquet"):
+            self._parquet = pyarrow.parquet.ParquetFile(
+                source, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+            )
+            self.schema: pa.Schema = self._parquet.schema_arrow
+        self.rows: int = self._parquet.metadata.num_rows
+
+    @cached_property
+    def groups(self) -> list[Any]:
+        return [self._parquet.metadata.row_group(at) for at in range(self._parquet.num_row_groups)]
+
+    def buffer_bytes(self, names: Sequence[str]) -> int:
+        """Arrow holds a page and a dictionary of every column at once."""
+        largest = max((group.total_byte_size for group in self.groups), default=0)
+        return 2 * min(largest, len(names) * _PAGE_BYTES + int(_PAGE_ROWS * self._stored_text_bytes(names)))
+
+    def batches(self, names: Sequence[str], request: Request, group: int | None = None) -> Iterator[Batch]:
+        with reporting_damage(self._file, "Parquet"):
+            rows = piece_rows(request, max(self._stored_text_bytes(names), self._first_text_bytes(names, group)))
+            batches = self._parquet.iter_batches(rows, None if group is None else [group], names)
+            line = 1 + sum(each.num_rows for each in self.groups[: group or 0])
+            yield from numbered(self._file, (batch.select(names) for batch in batches), line)
+
+    def _texts(self, names: Sequence[str]) -> set[str]:
+        return {field.name for field in self.schema if not is_number(field.type)}.intersection(names)
+
+    def _stored_text_bytes(self, names: Sequence[str]) -> float:
+        """For each row, in the row group that has the most."""
+        texts, leaves = self._texts(names), self._parquet.schema
+        columns = [at for at in range(len(leaves)) if leaves.column(at).path in texts] if texts else []
+        sizes = (
+            sum(group.column(at).total_uncompressed_size for at in columns) / group.num_rows
+            for group in self.groups
+            if group.num_rows
         )
-        with self._reporting_damage():
-            for batch in batches:
-                yield partial(self._convert, request, batch, line)
-                line += batch.num_rows
-                progress.announce(f"Reading {self.file}", line / metadata.num_rows)
+        return max(sizes, default=0)
 
-    def _convert(self, request: Request, batch: pa.RecordBatch, first_line: int) -> Chunk:
-        numeric, texts = {}, {}
-        for position, name in request.columns.items():
-            column = batch.column(self._written_names[position])
-            if _is_number(column.type) and name not in request.keep_text:
-                numeric[name] = _as_floats(column)
-            else:
-                texts[name] = Text.of(self._as_text(column, name))
-        numbers = arrow.to_matrix(list(numeric.values()), batch.num_rows)
-        lines = np.arange(first_line, first_line + batch.num_rows)
-        chunk = assemble(self.file, lines, self.style, list(numeric), numbers, texts, request.keep_text)
-        for name in chunk.infinite():
-            row = int(np.isinf(chunk.column(name)).argmax())
-            raise DataError(f"{chunk.place(row, name)}: inf is not a finite number.")
-        return chunk
-
-    def _as_text(self, column: pa.Array, name: str) -> pa.Array:
-        try:
-            return pc.fill_null(column.cast(pa.string()), arrow.text_scalar(""))
-        except pa.ArrowException as error:
-            raise DataError(
-                f"{place(self.file, column=name)}: values of type {column.type} are neither numbers nor text. "
-                "Leave the column out with --drop."
-            ) from error
+    def _first_text_bytes(self, names: Sequence[str], group: int | None) -> float:
+        """For each of the first rows. Text that repeats is stored only once, so its stored size says little."""
+        if texts := self._texts(names):
+            for batch in self._parquet.iter_batches(_PROBED_ROWS, None if group is None else [group], list(texts)):
+                return sum(_decoded(column).nbytes for column in batch.columns) / batch.num_rows
+        return 0
 
 
-def _as_floats(column: pa.Array) -> pa.Array:
-    if pa.types.is_duration(column.type):  # in days, as a spreadsheet has it, whatever ticks this file counts
-        per_day = arrow.to_arrow(np.array([86_400.0 * _TICKS_PER_SECOND[column.type.unit]]))[0]
-        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), per_day)
-    if pa.types.is_decimal(column.type):  # through text, it becomes the float that its digits would in a CSV file
-        column = column.cast(pa.string())
-    return column if pa.types.is_float64(column.type) else column.cast(pa.float64(), safe=False)
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return any(
-        test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
-    )
+def _decoded(column: pa.Array) -> pa.Array:
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column

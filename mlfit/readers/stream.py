@@ -1,9 +1,7 @@
 """A file's bytes: decompressed, in UTF-8, and with a look at what comes next."""
 
-import bz2
 import codecs
 import io
-import lzma
 import os
 import stat
 import sys
@@ -11,21 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from isal import igzip, isal_zlib
-
 from mlfit import progress
 from mlfit.errors import DataError, place
+from mlfit.readers.compression import DAMAGE, MAGIC_BYTES, decompressor
 from mlfit.settings import STANDARD_INPUT
 
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": igzip.open,
-    b"\xfd7zXZ\0": lzma.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-}
-_GzipError: Any = isal_zlib.error  # its stub does not say that it is an exception
-_MAGIC_BYTES = 10
 _HEAD_BYTES = 1 << 15
 _HEAD_LINES = 24
+_LONGEST_HEAD = 1 << 25  # over 300 bytes for each column of the widest table
 
 
 def display_name(path: str) -> str:
@@ -60,10 +51,8 @@ class Stream:
         return self._is_plain
 
     def decompress(self) -> None:
-        magic = self.peek(_MAGIC_BYTES)
-        for prefix, opener in _DECOMPRESSORS.items():
-            if magic.startswith(prefix):
-                self._filter(lambda raw, opener=opener: opener(raw).read)  # type: ignore[misc]
+        if opener := decompressor(self.peek(MAGIC_BYTES)):
+            self._filter(lambda raw: opener(raw).read)
 
     def decode(self, encoding: str | None) -> None:
         """From here on the bytes are UTF-8, with no byte-order mark and a line feed ending each line."""
@@ -91,7 +80,7 @@ class Stream:
             data = self._read(size)
         except UnicodeError as error:
             raise not_text(self.file, encoding=self._encoding) from error
-        except (OSError, EOFError, lzma.LZMAError, _GzipError) as error:
+        except DAMAGE as error:
             raise DataError(f"{self.file}: cannot read it, as it is damaged or cut short ({error}).") from error
         progress.announce(f"Reading {self.file}", self._origin.tell() / self.size if self.size else None)
         return data
@@ -123,9 +112,11 @@ class Stream:
     def head(self) -> tuple[list[str], bool]:
         """The next lines, without consuming them, and whether they are the last."""
         size = _HEAD_BYTES
-        while len(data := self.peek(size)) >= size and data.count(b"\n") < _HEAD_LINES:
+        while len(data := self.peek(size)) >= size and data.count(b"\n") < _HEAD_LINES and size < _LONGEST_HEAD:
             size *= 2
         is_all = len(data) < size
+        if not is_all and b"\n" not in data:
+            raise DataError(f"{place(self.file, self.line)}: this line is over {_LONGEST_HEAD >> 20} MiB long.")
         data = data if is_all else data[: data.rfind(b"\n")]
         try:
             if b"\0" in data:
@@ -137,7 +128,7 @@ class Stream:
     def skip_lines(self, count: int) -> bytes:
         skipped = []
         while count and (data := self.peek(_HEAD_BYTES)):
-            *lines, rest = data.split(b"\n", count)
+            *lines, rest = data.split(b"\n", min(count, len(data)))
             skipped.append(self.read(len(data) - len(rest) if lines else len(data)))
             count -= len(lines)
             self.line += len(lines)
@@ -176,6 +167,8 @@ def _is_on_disk(source: Any) -> bool:
 @contextmanager
 def open_stream(path: str, name: str | None = None) -> Iterator[Stream]:
     file = display_name(name or path)
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise DataError(f"{file}: cannot read it, as it is closed.")
     with ExitStack() as stack:
         try:
             source = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
