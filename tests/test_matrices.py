@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from mlfit.execution.shuffle import shuffled
 from mlfit.matrices.crosstab import crosstab
 from mlfit.matrices.entries import Entries
-from mlfit.matrices.matrix import Dense, Joined
+from mlfit.matrices.joined import Joined
+from mlfit.matrices.matrix import Dense
 from mlfit.matrices.sparse import Sparse
 
 
@@ -21,7 +22,7 @@ def sparse(array):
 KINDS = {
     "dense": lambda array: Dense(array.T),
     "sparse": sparse,
-    "joined": lambda array: Joined(Dense(array.T[:2]), sparse(array[:, 2:])),
+    "joined": lambda array: Joined([Dense(array.T[:2]), sparse(array[:, 2:9]), sparse(array[:, 9:])]),
 }
 VALUES = [np.sign, np.round, lambda values: values.round(4), lambda values: 1e7 * values.round(), np.asarray]
 
@@ -37,9 +38,9 @@ def test_products(kind, seed, density, written):
     assert matrix.transposed_times(weights) == pytest.approx(weights @ array)
     assert matrix.squares_times(weights) == pytest.approx(weights @ array**2)
     assert matrix.gram(weights) == pytest.approx(array.T * weights @ array)
-    rows, offset = random.permutation(60)[:9], 3.0 * (np.arange(40) % 7 == 0)
-    stacked = matrix.stack([matrix.take(rows), matrix.shifted(offset).take(slice(5, 20))])
-    assert (stacked.to_array() == np.vstack([array[rows], array[5:20] - offset])).all()
+    rows, centres = random.permutation(60)[:9], 3.0 * (np.arange(40) % 7 == 0)
+    stacked = matrix.stack([matrix.take(rows), matrix.centred(centres).take(slice(5, 20))])
+    assert (stacked.to_array() == np.vstack([array[rows], array[5:20] - centres])).all()
 
 
 @given(seed=st.integers(0, 999), ones=st.integers(1, 4), are_grouped=st.booleans())

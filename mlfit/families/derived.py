@@ -43,11 +43,18 @@ class DerivedLoss(Loss):
         self._source = source
         if isinstance(source, Loss):
             self.score_shape, self.can_separate = source.score_shape, source.can_separate
+            self.separating_loss = source.separating_loss
         else:
             self.is_likelihood = False
 
     def formula(self, z: Any, y: Floats, numpy: Any) -> Any:
         return (self._source.formula if isinstance(self._source, Loss) else self._source)(z, y, numpy)
+
+    def values(self, z: Floats, y: Floats) -> Floats:
+        return self.formula(z, y, np)
+
+    def identified(self, theta: Floats, is_penalised: bool) -> Floats:
+        return self._source.identified(theta, is_penalised) if isinstance(self._source, Loss) else theta
 
     def curvature(self, z: Floats, y: Floats, weights: Floats | None) -> Curvature:
         if isinstance(self._source, Loss) and z.ndim > 1:

@@ -2,11 +2,12 @@
 
 from mlfit import progress
 from mlfit.dataset.dataset import Dataset
+from mlfit.families.choice import family_for
+from mlfit.families.family import Rows
 from mlfit.fitting.result import Run
 from mlfit.fitting.training import Training
 from mlfit.inference.diagnosis import Diagnosis
 from mlfit.inference.wald import infer
-from mlfit.metrics.sums import measure
 from mlfit.model.model import Model, explain
 from mlfit.notes import Note
 from mlfit.settings import Settings, SolverSettings
@@ -23,9 +24,11 @@ def assess(solution: Solution, reference: Reference, diagnosis: Diagnosis, train
     model = Model(encoder, solution.reported, dataset.precedent, settings.model.loss)
     notes = [*dataset.notes, *training.notes]
 
-    theta, classes = solution.theta, len(model.classes)
+    theta, classes, family = solution.theta, len(model.classes), family_for(model.classes)
     blocks, rows = training.design.blocks, training.design.rows
-    train = blocks.sum(lambda block: measure(block.scores(theta), block.target, block.copies, classes, rows))
+    train = blocks.sum(
+        lambda block: family.measure(Rows.counted(block.scores(theta), block.target, block.copies), rows)
+    )
     test = None
     if dataset.test is not None:
         test, remarks = dataset.test.sum(model.evaluate)

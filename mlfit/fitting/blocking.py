@@ -9,7 +9,7 @@ from mlfit.arrays import Floats
 from mlfit.execution.budget import Budget
 from mlfit.execution.source import Source
 from mlfit.matrices.block import Block
-from mlfit.objective.design import Design, find_offset
+from mlfit.objective.design import Design, find_centres
 from mlfit.readers.chunk import Chunk
 from mlfit.settings import Settings
 from mlfit.terms.encoder import Encoder
@@ -36,13 +36,13 @@ def build_design(
     def peek(index: int, chunk: Chunk) -> Block | None:
         return None if index % stride else encode(chunk.take(slice(_PEEKED_ROWS)))
 
-    offset = np.zeros(encoder.size - 1) if settings.model.no_intercept else find_offset(chunks.map_indexed(peek))
+    centres = np.zeros(encoder.size - 1) if settings.model.no_intercept else find_centres(chunks.map_indexed(peek))
     blocks = chunks.map(encode)
-    if offset.any():
-        blocks = blocks.map(lambda block: block.shifted(offset))
+    if centres.any():
+        blocks = blocks.map(lambda block: block.centred(centres))
     dense_columns = encoder.level_starts[0] - 1 - encoder.inputs if sparse else encoder.size
     group = _chunks_per_block(len(chunks), sparse * nbytes + 8 * rows * dense_columns, coefficients)
-    return Design(blocks.stored(release=True, group=group, join=Block.stack), offset, encoder.name, budget)
+    return Design(blocks.stored(release=True, group=group, join=Block.stack), centres, encoder.name, budget)
 
 
 def _chunks_per_block(chunks: int, nbytes: float, coefficients: int) -> int:

@@ -11,13 +11,13 @@ from mlfit.families.derived import UserFormula
 from mlfit.fitting.assess import assess
 from mlfit.fitting.penalties import listed_strengths
 from mlfit.fitting.result import Comparison, Failure, Run
+from mlfit.fitting.solve import solve
 from mlfit.fitting.training import choose_losses, prepare
 from mlfit.inference.diagnosis import diagnose
 from mlfit.objective.penalty import Strength
 from mlfit.settings import Settings, Task
 from mlfit.solvers.methods import Method
 from mlfit.solvers.newton.iteration import allowance
-from mlfit.solvers.run import run_method
 from mlfit.solvers.stopping import Status
 
 TOLERANCE = 1e-6
@@ -46,9 +46,7 @@ def compare(task: Task | None, methods: Sequence[Method], settings: Settings) ->
             diagnosis = diagnose(reference)
             for method in methods:
                 try:
-                    solution = run_method(
-                        method, reference, solver, loss=losses.solved, keeps_trace=settings.records_curve
-                    )
+                    solution = solve(method, reference, solver, loss=losses.solved, keeps_trace=settings.records_curve)
                 except MlfitError as error:
                     errors[method] = error
                     runs.append(Failure(method.name, strength, str(error)))

@@ -18,6 +18,7 @@ from mlfit.execution.store import Kept, Store
 from mlfit.families.loss import Loss
 from mlfit.fitting.penalties import listed_strengths, paths_to_search
 from mlfit.fitting.result import CrossValidation, PathPoint
+from mlfit.fitting.solve import solve
 from mlfit.fitting.training import Losses, Training, prepare
 from mlfit.model.model import Model, explain
 from mlfit.notes import Note
@@ -26,7 +27,6 @@ from mlfit.objective.sufficient_statistics import condense
 from mlfit.readers.chunk import Chunk
 from mlfit.settings import Settings
 from mlfit.solvers.methods import AUTO, Method
-from mlfit.solvers.run import run_method
 from mlfit.solvers.stopping import Status
 from mlfit.terms.encoder import Encoder
 
@@ -64,7 +64,7 @@ class _Fold:
         for strength in path:
             progress.announce(f"Fold {self._number + 1} of {search.folds}", self._number / search.folds)
             reference = self.training.reference(strength, search.solver.tol or search.method.tol, search.method == AUTO)
-            solution = run_method(search.method, reference, search.solver, loss=search.losses.solved, start=start)
+            solution = solve(search.method, reference, search.solver, loss=search.losses.solved, start=start)
             start = solution.theta if solution.status == Status.CONVERGED else None
             model = Model(self.training.encoder, solution.reported, search.dataset.precedent, None)
             loss, weight = self.held_out.sum(partial(_loss, search.losses.judged, model))

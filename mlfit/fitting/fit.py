@@ -10,12 +10,12 @@ from mlfit.fitting.cross_validate import cross_validate
 from mlfit.fitting.penalties import listed_strengths
 from mlfit.fitting.picture import take_picture
 from mlfit.fitting.result import Run
+from mlfit.fitting.solve import solve
 from mlfit.fitting.training import choose_losses, prepare
 from mlfit.inference.diagnosis import diagnose
 from mlfit.notes import Note
 from mlfit.settings import Settings, Task
 from mlfit.solvers.methods import AUTO, Method
-from mlfit.solvers.run import run_method
 
 
 def fit(task: Task, method: Method, settings: Settings, wants_picture: bool) -> Run:
@@ -34,9 +34,7 @@ def fit(task: Task, method: Method, settings: Settings, wants_picture: bool) -> 
         started = time.perf_counter()
         reference = training.reference(strength, settings.solver.tol or method.tol, for_newton=method == AUTO)
         preconditioning = time.perf_counter() - started
-        solution = run_method(
-            method, reference, settings.solver, loss=losses.solved, keeps_trace=settings.records_curve
-        )
+        solution = solve(method, reference, settings.solver, loss=losses.solved, keeps_trace=settings.records_curve)
         solution = solution._replace(seconds=preconditioning + solution.seconds)
 
         run = assess(solution, reference, diagnose(reference), training, dataset)

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Floats, Ints
-from mlfit.families.loss import probabilities
+from mlfit.families.choice import family_for
 from mlfit.matrices.block import Block
 from mlfit.metrics.ranking import Ranking
-from mlfit.metrics.sums import predicted_classes
 from mlfit.model.model import Model
 from mlfit.objective.design import Design
 from mlfit.terms import products
@@ -65,17 +64,24 @@ def take_picture(model: Model, design: Design, theta: Floats) -> Picture:
     if not inputs:
         return _roc(model.classes, z, y) if model.classes else Residuals(z, y - z)
 
-    x = (x + design.offset[:inputs]).T
+    x = (x + design.centres[:inputs]).T
     margins = 0.04 * np.ptp(x, axis=1)
     grid = np.meshgrid(*np.linspace(x.min(axis=1) - margins, x.max(axis=1) + margins, _GRID_POINTS, axis=1))
     terms = products.expand(np.array([axis.ravel() for axis in grid]), products.list_terms(inputs, encoder.degree))
     scores, names = terms.T @ model.theta[1:] + model.theta[0], encoder.names[1 : 1 + inputs]
     if inputs == 1:
-        return Curve(names[0], x[0], y, grid[0], probabilities(scores) if model.classes else scores)
-    return Regions(names, x, y, list(grid), predicted_classes(scores).reshape(grid[0].shape))
+        return Curve(names[0], x[0], y, grid[0], family_for(model.classes).mean(scores) if model.classes else scores)
+    return Regions(
+        names,
+        x,
+        y,
+        list(grid),
+        (scores.argmax(axis=1) if scores.ndim == 2 else 1 * (scores > 0)).reshape(grid[0].shape),
+    )
 
 
 def _roc(classes: Sequence[str], z: Floats, y: Floats) -> Roc:
-    scores = {1: z} if z.ndim == 1 else dict(enumerate(probabilities(z).T))
+    scores = {1: z} if z.ndim == 1 else dict(enumerate(family_for(tuple(classes)).mean(z).T))
     ones = np.ones(len(y))
-    return Roc({classes[index]: Ranking(its, ones * (y == index), ones).curve() for index, its in scores.items()})
+    curves = {classes[index]: Ranking(its, ones * (y == index), ones).curve() for index, its in scores.items()}
+    return Roc({name: (curve.false_positive_rate, curve.recall) for name, curve in curves.items()})

@@ -10,8 +10,8 @@ from mlfit.arrays import Floats, Ints
 from mlfit.dataset.engine import Engine, start_engine
 from mlfit.dataset.reading import note_blank_rows
 from mlfit.errors import DataError, UsageError, quoted
-from mlfit.families.loss import probabilities
-from mlfit.metrics.sums import Metrics, Sums, predicted_classes
+from mlfit.families.choice import family_for
+from mlfit.metrics.sums import Metrics, Sums
 from mlfit.model.model import Model, explain
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk, Text
@@ -127,9 +127,11 @@ class _Files:
         if not model.classes:
             predictions = Predictions(texts, None, [scores])
         else:
-            chances = probabilities(scores)
+            chances = family_for(model.classes).mean(scores)
             predictions = Predictions(
-                texts, predicted_classes(scores), [chances] if scores.ndim == 1 else list(chances.T)
+                texts,
+                scores.argmax(axis=1) if scores.ndim == 2 else 1 * (scores > 0),
+                [chances] if scores.ndim == 1 else list(chances.T),
             )
         sums = self._measure(as_written, scores) if as_written.has(model.encoder.target.name) else None
         return _Part(self._writer.render(predictions), chunk.rows, chunk.blank_rows, sums, remarks)

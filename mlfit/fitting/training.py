@@ -11,8 +11,9 @@ from mlfit.dataset.target import Target
 from mlfit.errors import DataError, UsageError, quoted
 from mlfit.execution.budget import Budget
 from mlfit.execution.source import Source
+from mlfit.families.choice import family_for
 from mlfit.families.derived import AutomaticLoss, NumericLoss, UserFormula
-from mlfit.families.loss import Loss, loss_for
+from mlfit.families.loss import Loss
 from mlfit.fitting.blocking import build_design
 from mlfit.notes import Note
 from mlfit.objective.design import Design, out_of_range
@@ -37,7 +38,7 @@ def choose_losses(target: Target, settings: Settings, formula: UserFormula | Non
     classes, gradient = len(target.class_names), settings.solver.gradient
     derive = NumericLoss if gradient == "numeric" else AutomaticLoss
     if formula is None:
-        loss = loss_for(classes)
+        loss: Loss = family_for(target.class_names)
         return Losses(loss, loss if gradient in (None, "analytic") else derive(loss))
     if classes > 2:
         raise UsageError(f"--loss takes one score for each row, so two classes, and {target.name} has {classes}.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit import limits
-from mlfit.arrays import Floats
+from mlfit.arrays import Floats, Mask
 from mlfit.errors import listed
 from mlfit.inference import separation
 from mlfit.notes import Note
@@ -21,7 +21,9 @@ class Diagnosis(NamedTuple):
     notes: list[Note]
     is_separated: bool = False
     rank: int = 0
-    variances: Floats | None = None  # of theta, for unit dispersion; NaN where it is not determined
+    # Thetas for the design's blocks, along a last axis, whose outer products add up to the inverse of the information.
+    root: Floats | None = None
+    undetermined: Mask | None = None  # of theta as it is reported
 
 
 def diagnose(reference: Reference) -> Diagnosis:
@@ -50,13 +52,12 @@ def diagnose(reference: Reference) -> Diagnosis:
             )
         root, flats = separation.roots_and_flats(problem, problem.coordinates.whitening, optimum.x)
     else:
-        root, flats = separation.in_file_units(problem, np.eye(problem.size)), np.empty((*objective.shape, 0))
-    flat = separation.involved(flats, objective.design.moments.sizes)
-    variances = np.square(root).sum(axis=-1) / (objective.design.weight * problem.cost_scale)
-    variances[flat | (variances == 0)] = np.nan
+        root, flats = separation.as_thetas(problem, np.eye(problem.size)), np.empty((*objective.shape, 0))
+    flat = separation.involved(objective.reported_change(flats), objective.design.moments.sizes)
+    root = root / np.sqrt(objective.design.weight * problem.cost_scale)
     if flat.any():
         notes.append(separation.partial_separation_note(flat, name))
-    return Diagnosis(notes, rank=problem.size, variances=variances)
+    return Diagnosis(notes, rank=problem.size, root=root, undetermined=flat)
 
 
 def _too_few_rows(coefficients: int, rows: int) -> list[Note]:

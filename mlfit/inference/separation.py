@@ -27,7 +27,7 @@ def roots_and_flats(problem: Problem, whitening: Whitening, x: Floats) -> tuple[
     certain = float(np.clip(1e-11 * design.weight / design.lightest, 1e-9, 1e-4))
     root = inverse_root(problem.hessian(x).matrix())
     if np.square(root).sum() < 0.01 / certain:
-        return in_file_units(problem, root), np.empty((*objective.shape, 0))
+        return as_thetas(problem, root), np.empty((*objective.shape, 0))
     # Whitening lets one outlier shrink a column until it looks flat. Where rounding allows, the
     # columns are taken as they are, and measured by the rows that remain.
     theta, is_plain = problem.theta(x), whitening.condition < 1e3
@@ -40,7 +40,7 @@ def roots_and_flats(problem: Problem, whitening: Whitening, x: Floats) -> tuple[
     curvatures, directions = np.linalg.eigh(matrix / units / units.T)
     is_flat = curvatures < _FLAT * max(problem.size, curvatures[-1])
     root = directions[:, ~is_flat] / np.sqrt(curvatures[~is_flat])
-    return in_file_units(problem, root / units), in_file_units(problem, directions[:, is_flat] / units)
+    return as_thetas(problem, root / units), as_thetas(problem, directions[:, is_flat] / units)
 
 
 def involved(directions: Floats, sizes: Floats) -> Mask:
@@ -88,8 +88,8 @@ def partial_separation_note(flat: Mask, name: Callable[[int], str]) -> Note:
     return Note("partial-separation", message, columns)
 
 
-def in_file_units(problem: Problem, directions: Floats) -> Floats:
+def as_thetas(problem: Problem, directions: Floats) -> Floats:
     """Columns in the problem's coordinates, as thetas along a last axis."""
     objective, count = problem.objective, directions.shape[1]
     thetas = problem.coordinates.to_theta(directions.reshape(problem.shape[0], objective.scores_per_row * count))
-    return objective.reported(thetas.reshape(*objective.shape, count))
+    return thetas.reshape(*objective.shape, count)

@@ -40,7 +40,7 @@ def infer(
         return "filled gaps would make them wrong"
     if solution.status != Status.CONVERGED:
         return "the fit did not converge"
-    if diagnosis.variances is None:
+    if diagnosis.root is None:
         return "there are too many coefficients"
     if freedom <= 1e-9 * weight:
         return "no residual degrees of freedom are left"
@@ -48,7 +48,9 @@ def infer(
     if 2 * weight * gap > _FARTHEST**2 * dispersion:
         return "theta is not near enough to the optimum; lower --tol"
 
-    theta, errors = solution.reported, np.sqrt(dispersion * diagnosis.variances)
+    variances = np.square(objective.reported_change(diagnosis.root)).sum(axis=-1)
+    variances[diagnosis.undetermined | (variances == 0)] = np.nan
+    theta, errors = solution.reported, np.sqrt(dispersion * variances)
     statistics = theta / errors
     p_values = np.reshape([two_sided_p(value, freedom) for value in statistics.ravel().tolist()], theta.shape)
     margins = critical_value(0.05, freedom) * errors

@@ -1,4 +1,4 @@
-"""Some rows of the data: features, target and weights."""
+"""Some rows of the data: their features, and what else a cost or a standard error needs of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.arrays import Floats, Rows, along_rows
+from mlfit.arrays import Floats, Ints, Rows, along_rows
 from mlfit.matrices.matrix import Matrix
 
 
@@ -16,8 +16,11 @@ class Block:
 
     features: Matrix
     target: Floats
-    weights: Floats | None = None  # in the cost: the copies times any class weight
-    copies: Floats | None = None  # in the metrics
+    weights: Floats | None = None  # in the cost: the copies, times any trials and class weight
+    copies: Floats | None = None  # the user's weights
+    offset: Floats | None = None  # added to the scores
+    trials: Floats | None = None
+    groups: Ints | None = None  # a column of codes for each way in which the rows are grouped
     memo: tuple[object, Any] | None = field(default=None, init=False)  # a key, and work that may be redone
 
     @property
@@ -26,19 +29,28 @@ class Block:
 
     @property
     def nbytes(self) -> int:
-        # The target counts twice, to leave room for the memo.
-        columns = 2 + (self.weights is not None) + (self.copies is not self.weights)
-        return self.features.nbytes + columns * self.target.nbytes
+        arrays = {id(array): array.nbytes for array in self._per_row() if array is not None}
+        return self.features.nbytes + sum(arrays.values()) + self.target.nbytes  # the last is room for the memo
+
+    def _per_row(self) -> tuple[Any, ...]:
+        return self.target, self.weights, self.copies, self.offset, self.trials, self.groups
 
     def scores(self, theta: Floats) -> Floats:
-        if not theta[0].any() and not theta.any():
-            return np.zeros((self.rows, *theta.shape[1:]))
-        scores = self.features.times(theta[1:])
-        scores += theta[0]
+        scores = self.times(theta)
+        if self.offset is not None:
+            scores += self.offset
         return scores
 
+    def times(self, direction: Floats) -> Floats:
+        """How far the scores move when theta moves by this much."""
+        if not direction[0].any() and not direction.any():
+            return np.zeros((self.rows, *direction.shape[1:]))
+        moves = self.features.times(direction[1:])
+        moves += direction[0]
+        return moves
+
     def correlate(self, per_row: Floats) -> tuple[Floats, Floats]:
-        """The transpose of `scores`, as the intercept's part and the features' part."""
+        """The transpose of `times`, as the intercept's part and the features' part."""
         return per_row.sum(axis=0), self.features.transposed_times(per_row)
 
     def gram(self, weights: Floats | None) -> Floats:
@@ -51,24 +63,19 @@ class Block:
         return per_row if self.weights is None else per_row * along_rows(self.weights, per_row)
 
     def take(self, rows: Rows) -> "Block":
-        weights = None if self.weights is None else self.weights[rows]
-        copies = None if self.copies is None else self.copies[rows]
-        return Block(self.features.take(rows), self.target[rows], weights, copies)
+        taken: list[Any] = [None if array is None else array[rows] for array in self._per_row()]
+        return Block(self.features.take(rows), *taken)
 
-    def shifted(self, offset: Floats) -> "Block":
-        return replace(self, features=self.features.shifted(offset))
+    def centred(self, centres: Floats) -> "Block":
+        return replace(self, features=self.features.centred(centres))
 
     @staticmethod
     def stack(blocks: Sequence["Block"]) -> "Block":
         if len(blocks) == 1:
             return blocks[0]
-
-        def joined(name: str) -> Any:
-            parts = [getattr(block, name) for block in blocks]
-            return None if parts[0] is None else np.concatenate(parts)
-
-        features = blocks[0].features.stack([block.features for block in blocks])
-        return Block(features, joined("target"), joined("weights"), joined("copies"))
+        columns = zip(*(block._per_row() for block in blocks), strict=True)
+        joined: list[Any] = [None if parts[0] is None else np.concatenate(parts) for parts in columns]
+        return Block(blocks[0].features.stack([block.features for block in blocks]), *joined)
 
 
 def with_intercept(intercept: Floats | float, features: Floats) -> Floats:

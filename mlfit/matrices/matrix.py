@@ -1,4 +1,4 @@
-"""A matrix is its products. This module has the interface, the dense kind, and two kinds side by side.
+"""A matrix is its products. This module has the interface and the dense kind.
 
 Products are written with np.dot. The @ operator holds the GIL unless its result has over 500 values.
 """
@@ -50,8 +50,8 @@ class Matrix(ABC):
     def take(self, rows: Rows) -> Self: ...
 
     @abstractmethod
-    def shifted(self, offset: Floats) -> Self:
-        """X - offset, where few offsets are not zero unless X is dense."""
+    def centred(self, centres: Floats) -> Self:
+        """X - centres, where few centres are not zero unless X is dense."""
 
     @abstractmethod
     def to_array(self) -> Floats: ...
@@ -107,8 +107,8 @@ class Dense(Matrix):
     def take(self, rows: Rows) -> Self:
         return type(self)(take_columns(self.columns, rows))
 
-    def shifted(self, offset: Floats) -> Self:
-        return type(self)(self.columns - offset[:, None]) if offset.any() else self
+    def centred(self, centres: Floats) -> Self:
+        return type(self)(self.columns - centres[:, None]) if centres.any() else self
 
     def to_array(self) -> Floats:
         return self.columns.T
@@ -121,49 +121,3 @@ class Dense(Matrix):
 def take_columns(array: Floats, which: Rows) -> Floats:
     """array[:, which], but row-major, which indexing with an array would not give."""
     return array[:, which] if isinstance(which, slice) else array.take(which, axis=1)
-
-
-class Joined(Matrix):
-    """Numeric columns on the left, sparse indicators on the right."""
-
-    def __init__(self, left: Matrix, right: Matrix) -> None:
-        self.left, self.right = left, right
-        self.rows, self.width = left.rows, left.width + right.width
-
-    @property
-    def nbytes(self) -> int:
-        return self.left.nbytes + self.right.nbytes
-
-    @property
-    def work(self) -> Work:
-        left, right = self.left.work, self.right.work
-        return Work(left.product + right.product, left.gram + right.gram + self.left.width * right.product / 2)
-
-    def times(self, vectors: Floats) -> Floats:
-        return self.left.times(vectors[: self.left.width]) + self.right.times(vectors[self.left.width :])
-
-    def transposed_times(self, vectors: Floats) -> Floats:
-        return np.concatenate([self.left.transposed_times(vectors), self.right.transposed_times(vectors)])
-
-    def squares_times(self, vectors: Floats) -> Floats:
-        return np.concatenate([self.left.squares_times(vectors), self.right.squares_times(vectors)])
-
-    def gram(self, weights: Floats | None) -> Floats:
-        left = self.left.to_array()
-        cross = self.right.transposed_times(left if weights is None else left * weights[:, None])
-        return np.block([[self.left.gram(weights), cross.T], [cross, self.right.gram(weights)]])
-
-    def take(self, rows: Rows) -> Self:
-        return type(self)(self.left.take(rows), self.right.take(rows))
-
-    def shifted(self, offset: Floats) -> Self:
-        left, right = np.split(offset, [self.left.width])
-        return type(self)(self.left.shifted(left), self.right.shifted(right))
-
-    def to_array(self) -> Floats:
-        return np.hstack([self.left.to_array(), self.right.to_array()])
-
-    @classmethod
-    def stack(cls, parts: Sequence[Self]) -> Self:
-        lefts, rights = [part.left for part in parts], [part.right for part in parts]
-        return cls(lefts[0].stack(lefts), rights[0].stack(rights))

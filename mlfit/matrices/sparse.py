@@ -96,12 +96,12 @@ class Sparse(Matrix):
         taken = self._numerators[rows]
         return type(self)(Entries(taken.indptr, taken.indices, taken.data, self.entries.denominator), self.width)
 
-    def shifted(self, offset: Floats) -> Self:
-        columns: Ints = np.flatnonzero(offset)
+    def centred(self, centres: Floats) -> Self:
+        columns: Ints = np.flatnonzero(centres)
         if not len(columns):
             return self
         every_row = Entries(
-            np.arange(self.rows + 1) * len(columns), np.tile(columns, self.rows), np.tile(offset[columns], self.rows)
+            np.arange(self.rows + 1) * len(columns), np.tile(columns, self.rows), np.tile(centres[columns], self.rows)
         )
         return self._from_scipy(self._to_scipy() - type(self)(every_row, self.width)._to_scipy())
 

@@ -1,7 +1,7 @@
-"""How well scores rank two classes: the ROC curve and the area under it, as a sum over blocks."""
+"""How well scores rank two classes: the ROC and precision-recall curves, as a sum over blocks."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -39,9 +39,30 @@ class _Scores(NamedTuple):
         is_tie = firsts == values[lasts]  # keeps its score to the bit, for later ties
         return _Scores(np.where(is_tie, firsts, np.add.reduceat(values * weights, starts) / totals), totals)
 
-    def share_from(self, thresholds: Floats) -> Floats:
+    def weight_from(self, thresholds: Floats) -> Floats:
         from_the_top = np.append(np.cumsum(self.weights[::-1])[::-1], 0)
-        return from_the_top[np.searchsorted(self.values, thresholds)] / from_the_top[0]
+        return from_the_top[np.searchsorted(self.values, thresholds)]
+
+
+class Curve(NamedTuple):
+    """The weight of the negative and of the positive rows that score at least each threshold, from infinity down."""
+
+    thresholds: Floats
+    false: Floats
+    true: Floats
+
+    @property
+    def recall(self) -> Floats:
+        return self.true / self.true[-1]
+
+    @property
+    def false_positive_rate(self) -> Floats:
+        return self.false / self.false[-1]
+
+    @property
+    def precision(self) -> Floats:
+        """It starts from 1, where no row is called positive."""
+        return np.append(1.0, self.true[1:] / (self.true + self.false)[1:])
 
 
 class Ranking:
@@ -62,13 +83,21 @@ class Ranking:
     def _pool(self, groups: int) -> None:
         self._classes = [[_Scores.ascending(parts).pooled(groups)] for parts in self._classes]
 
-    def curve(self) -> tuple[Floats, Floats]:
-        """False and true positive rates as the threshold falls."""
+    def curve(self) -> Curve:
         negatives, positives = map(_Scores.ascending, self._classes)
+        self._classes = [[negatives], [positives]]
         thresholds = np.append(distinct(np.append(negatives.values, positives.values)), np.inf)
-        return negatives.share_from(thresholds)[::-1], positives.share_from(thresholds)[::-1]
+        return Curve(thresholds[::-1], *(scores.weight_from(thresholds)[::-1] for scores in (negatives, positives)))
 
     def auc(self) -> float | None:
-        false, true = self.curve()
-        area = float(np.trapezoid(true, false))
-        return area if math.isfinite(area) else None
+        curve = self.curve()
+        return _if_finite(np.trapezoid(curve.recall, curve.false_positive_rate))
+
+    def average_precision(self) -> float | None:
+        curve = self.curve()
+        return _if_finite(np.diff(curve.recall) @ curve.precision[1:])
+
+
+def _if_finite(area: Any) -> float | None:
+    """An area is undefined where a class is absent."""
+    return float(area) if math.isfinite(area) else None

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from mlfit.arrays import Floats
 from mlfit.errors import counted
-from mlfit.metrics.sums import Sums, measure
+from mlfit.families.choice import family_for
+from mlfit.families.family import Rows
+from mlfit.metrics.sums import Sums
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.reader import Precedent
@@ -33,7 +35,9 @@ class Model(NamedTuple):
 
     def measure(self, chunk: Chunk, scores: Floats) -> Sums:
         encoder = self.encoder
-        return measure(scores, encoder.target.encode(chunk), encoder.schema.row_weights(chunk), len(self.classes))
+        return family_for(self.classes).measure(
+            Rows.counted(scores, encoder.target.encode(chunk), encoder.schema.row_weights(chunk))
+        )
 
 
 def explain(remarks: Counter[Remark], rows: str) -> list[Note]:

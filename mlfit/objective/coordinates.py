@@ -72,7 +72,7 @@ class Scaled(Coordinates):
     @staticmethod
     def raw(objective: Objective) -> "Scaled":
         """x is theta in the file's units."""
-        return Scaled(objective.free.astype(float), with_intercept(0.0, -objective.design.offset), 1.0)
+        return Scaled(objective.free.astype(float), with_intercept(0.0, -objective.design.centres), 1.0)
 
     def to_theta(self, x: Floats) -> Floats:
         theta = along_rows(self.scales, x) * x

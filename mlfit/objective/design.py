@@ -15,7 +15,7 @@ from mlfit.execution.source import Source
 from mlfit.matrices.block import Block, with_intercept
 from mlfit.matrices.matrix import Work
 
-_LARGE_OFFSET = 30  # standard deviations
+_FAR_FROM_ZERO = 30  # standard deviations
 _RUN = 16
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly, and fall in step with no pattern in the rows
 
@@ -38,15 +38,19 @@ class Moments(NamedTuple):
 
 
 class Design:
-    """The blocks hold the features less `offset`, so a theta for them has another intercept than the file's."""
+    """The blocks hold the features less `centres`, and have `start` in their offsets, so that solvers can begin
+    at zero. A theta for them therefore has another intercept than the file's."""
 
-    def __init__(self, blocks: Source[Block], offset: Floats, name: Callable[[int], str], budget: Budget) -> None:
-        self.blocks, self.offset, self.name, self.budget = blocks, offset, name, budget
-        self.size = 1 + len(offset)
+    def __init__(
+        self, blocks: Source[Block], centres: Floats, name: Callable[[int], str], budget: Budget, start: float = 0.0
+    ) -> None:
+        self.blocks, self.centres, self.name, self.budget, self.start = blocks, centres, name, budget, start
+        self.size = 1 + len(centres)
         self._samples: dict[int, Design] = {}
-        rows, weights, lightest, work = zip(*blocks.collect(_describe), strict=True)
+        rows, weights, lightest, work, offsets = zip(*blocks.collect(_describe), strict=True)
         self.block_rows: tuple[int, ...] = rows
         self.rows: int = sum(rows)
+        self.has_offset = any(offsets)
         self.weight, self.lightest = math.fsum(weights), float(min(lightest))
         self.work = Work(*map(sum, zip(*work, strict=True)))
 
@@ -66,9 +70,9 @@ class Design:
             raise out_of_range(self.name(position))
         return moments
 
-    def unshift(self, theta: Floats) -> Floats:
-        """In the file's units."""
-        return with_intercept(theta[0] - np.tensordot(self.offset, theta[1:], 1), theta[1:])
+    def uncentred(self, direction: Floats) -> Floats:
+        """A change of theta, in the file's units."""
+        return with_intercept(direction[0] - np.tensordot(self.centres, direction[1:], 1), direction[1:])
 
     def sample(self, fraction: int) -> "Design":
         """About 1/fraction of the rows, in short runs. The same ones however the rows are cut into blocks."""
@@ -82,18 +86,18 @@ class Design:
 
         if fraction not in self._samples:
             blocks = self.blocks.map_indexed(draw).stored(group=max(fraction // 2, 1), join=Block.stack)
-            self._samples[fraction] = Design(blocks, self.offset, self.name, self.budget)
+            self._samples[fraction] = Design(blocks, self.centres, self.name, self.budget, self.start)
         return self._samples[fraction]
 
 
-def find_offset(sample: Source[Block | None]) -> Floats:
+def find_centres(sample: Source[Block | None]) -> Floats:
     """What to subtract from the columns, such as timestamps, that are far from zero for their spread.
 
     Left there, that distance would cancel digits in every sum. The subtraction itself loses none:
-    it is exact for values within a factor of two of the offset.
+    it is exact for values within a factor of two of the centre.
     """
     moments = _moments(sample)
-    is_far = moments.means**2 > _LARGE_OFFSET**2 * moments.variances
+    is_far = moments.means**2 > _FAR_FROM_ZERO**2 * moments.variances
     return np.where(is_far, moments.means, 0.0)[1:]
 
 
@@ -102,10 +106,10 @@ def out_of_range(name: str) -> DataError:
     return DataError(f"The values of {quoted(name)} are over {largest:g} or under {1 / largest:g}. Rescale them.")
 
 
-def _describe(block: Block) -> tuple[int, float, float, Work]:
-    if block.weights is None:
-        return block.rows, block.rows, 1.0, block.features.work
-    return block.rows, block.weights.sum(), block.weights.min(initial=np.inf), block.features.work
+def _describe(block: Block) -> tuple[int, float, float, Work, bool]:
+    weights = block.weights
+    total, lightest = (block.rows, 1.0) if weights is None else (weights.sum(), weights.min(initial=np.inf))
+    return block.rows, total, lightest, block.features.work, block.offset is not None
 
 
 def _moments(blocks: Source[Block] | Source[Block | None]) -> Moments:

@@ -60,9 +60,10 @@ class Objective:
 
     @property
     def separated_below(self) -> float:
-        """A cost so low that every row must be on its own side, as one that is not loses log 2."""
-        can_separate = self.loss.can_separate and self.penalty.strength.is_zero
-        return 0.5 * self.design.lightest / self.design.weight if can_separate else -math.inf
+        """A cost so low that every row must be on its own side of zero, by theta alone."""
+        if not self.penalty.strength.is_zero or self.design.has_offset:
+            return -math.inf
+        return self.loss.separating_loss * self.design.lightest / self.design.weight
 
     def cost(self, theta: Floats) -> float:
         loss = self.loss
@@ -88,7 +89,7 @@ class Objective:
 
     def batch_curvature(self, batch: Block, direction: Floats) -> float:
         """direction' H direction on a sample of the rows, were the loss as curved as at the origin."""
-        change = batch.scores(direction)
+        change = batch.times(direction)
         bend = self.origin.curvature * inner(batch.weighted(change), change) / self._expected_weight(batch)
         return bend + inner(self.penalty.gradient(direction), direction)
 
@@ -103,7 +104,7 @@ class Objective:
         return result
 
     def largest_score(self, theta: Floats) -> float:
-        return max(self.design.blocks.collect(lambda block: float(np.abs(block.scores(theta)).max(initial=0))))
+        return max(self.design.blocks.collect(lambda block: float(np.abs(block.times(theta)).max(initial=0))))
 
     def curvature_at(self, theta: Floats, saturation: float | None = None) -> CurvatureOf:
         """A block that stays in memory remembers its curvature until it is asked about another theta."""
@@ -113,7 +114,7 @@ class Objective:
             memo = block.memo
             if memo is None or memo[0] != key:
                 z = block.scores(theta)
-                z = z if saturation is None else loss.saturated(z, saturation)
+                z = z if saturation is None else loss.saturated(z, block.target, saturation)
                 memo = block.memo = key, loss.curvature(z, block.target, block.weights)
             return memo[1]
 
@@ -121,7 +122,7 @@ class Objective:
 
     def hessian_times(self, curvature_of: CurvatureOf, vector: Floats) -> Floats:
         intercept, features = self.design.blocks.sum(
-            lambda block: block.correlate(curvature_of(block).times(block.scores(vector)))
+            lambda block: block.correlate(curvature_of(block).times(block.times(vector)))
         )
         return self._penalised(intercept, features, vector, self.design.weight)
 
@@ -142,7 +143,7 @@ class Objective:
 
         def grams(block: Block) -> Floats:
             curvature = curvature_of(block)
-            gram = block.gram if basis is None else Dense(block.scores(basis).T).gram
+            gram = block.gram if basis is None else Dense(block.times(basis).T).gram
             return np.array([gram(np.abs(curvature.between(*pair))) for pair in pairs])
 
         ridge = np.diag(self.penalty.l2) if basis is None else basis.T @ self.penalty.gradient(basis)
@@ -152,18 +153,21 @@ class Objective:
         }
 
     def reported(self, theta: Floats) -> Floats:
-        """Theta as users see it. Softmax is blind to what all classes share, so a convention fixes that."""
-        theta = self.design.unshift(theta)
-        if self.loss.score_shape and self.penalty.strength.is_zero:
-            return theta - theta[:, :1]
-        if self.loss.score_shape:
-            theta[0] -= theta[0].mean(axis=0)
-        return theta + 0.0  # no -0
+        """Theta as users see it."""
+        theta = self.reported_change(theta)
+        theta[0] += self.design.start
+        return theta
+
+    def reported_change(self, direction: Floats) -> Floats:
+        is_penalised = not self.penalty.strength.is_zero
+        return self.loss.identified(self.design.uncentred(direction), is_penalised) + 0.0  # no -0
 
 
 def _measure_origin(design: Design, loss: Loss) -> Origin:
+    zero = np.zeros((design.size, *loss.score_shape))
+
     def sums(block: Block) -> tuple[float, float, float]:
-        values, slopes = loss.values_and_slopes(np.zeros((block.rows, *loss.score_shape)), block.target)
+        values, slopes = loss.values_and_slopes(block.scores(zero), block.target)
         return block.weighted(values).sum(), block.weighted(np.abs(values)).sum(), block.weighted(slopes**2).sum()
 
     cost, size, slope_squares = (float(total) / design.weight for total in design.blocks.sum(sums))

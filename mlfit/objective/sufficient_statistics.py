@@ -24,7 +24,7 @@ def condense(design: Design) -> Design:
     is_worthwhile = design.work.product > _WORTHWHILE * size**2 and size <= limits.FACTORED
     if not is_worthwhile or square_bytes(size) > design.budget.free:
         return design
-    centre = design.blocks.sum(lambda block: block.weighted(block.target).sum()) / design.weight
+    centre = design.blocks.sum(lambda block: block.weighted(_net_target(block)).sum()) / design.weight
     intercept, features, square = design.blocks.sum(partial(_target_sums, centre))
     moments = np.empty((size + 1, size + 1))
     moments[:size, :size] = design.gram
@@ -38,9 +38,13 @@ def condense(design: Design) -> Design:
     rows = means[:, None] + np.hstack([reach, -reach])
     weights = np.full(2 * size, design.weight / (2 * size))
     block = Block(Dense(rows[:-1]), rows[-1] + centre, weights, weights)
-    return Design(LocalSource([lambda: block], Threads(1), design.budget), design.offset, design.name, design.budget)
+    return Design(LocalSource([lambda: block], Threads(1), design.budget), design.centres, design.name, design.budget)
 
 
 def _target_sums(centre: float, block: Block) -> tuple[Floats, Floats, float]:
-    target = block.target - centre
+    target = _net_target(block) - centre
     return *block.correlate(block.weighted(target)), inner(block.weighted(target), target)
+
+
+def _net_target(block: Block) -> Floats:
+    return block.target if block.offset is None else block.target - block.offset

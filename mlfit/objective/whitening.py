@@ -46,7 +46,7 @@ def whiten(objective: Objective, order: Ints) -> Whitening:
     is_delicate = _condition(factor) ** -2 < smallest_pivot or not _all_vanish(objective, in_theta(vanishing), ridge)
     if is_delicate:
         columns = np.vstack([design.blocks.sum(_Triangle).rows / np.sqrt(design.weight), np.diag(np.sqrt(ridge))])
-        noise = 1 + np.abs(with_intercept(0.0, design.offset))[order] / lengths
+        noise = 1 + np.abs(with_intercept(0.0, design.centres))[order] / lengths
         factor, vanishing = orthogonalise(columns[:, order] / lengths, _RANK_CUTOFF, noise)
         dropped = np.flatnonzero(factor.diagonal() == 0)
         vanishing = vanishing[:, dropped]
@@ -63,7 +63,7 @@ def _all_vanish(objective: Objective, thetas: Floats, ridge: Floats) -> bool:
 
     def squares(block: Block) -> Floats:
         bands = (block.take(rows) for rows in block.features.bands())
-        return sum((band.weighted(band.scores(thetas) ** 2).sum(axis=0) for band in bands), np.zeros(thetas.shape[1]))
+        return sum((band.weighted(band.times(thetas) ** 2).sum(axis=0) for band in bands), np.zeros(thetas.shape[1]))
 
     if not thetas.size:
         return True

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mlfit.fitting.result import Comparison, Failure, Run
-from mlfit.metrics.sums import ClassMetrics, Metrics
+from mlfit.metrics.sums import Metrics
 from mlfit.notes import Note
 from mlfit.report import layout
 from mlfit.report.fit_tables import headline
@@ -69,9 +69,9 @@ def _quality_tables(console: Console, runs: Sequence[Run]) -> list[Table]:
 def _quality(rows: str, metrics: Metrics | None) -> dict[str, str]:
     if metrics is None:
         return {}
-    if isinstance(metrics, ClassMetrics):
+    if "confusion" in metrics:
         return {f"{rows} accuracy": layout.accuracy(metrics)}
-    return {f"{rows} R2": figure(metrics.r2, ".5g"), f"{rows} RMSE": figure(metrics.rmse, ".5g")}
+    return {f"{rows} R2": figure(metrics["r2"], ".5g"), f"{rows} RMSE": figure(metrics["rmse"], ".5g")}
 
 
 def _theta(run: Run) -> dict[str, str]:

@@ -9,7 +9,7 @@ from rich.text import Text
 from mlfit.errors import counted
 from mlfit.fitting.predict import Summary
 from mlfit.fitting.result import CrossValidation, Run
-from mlfit.metrics.sums import ClassMetrics, Metrics
+from mlfit.metrics.sums import Metrics
 from mlfit.model.model import Model
 from mlfit.report import layout
 from mlfit.report.coefficients import coefficient_tables
@@ -42,7 +42,7 @@ def headline(run: Run, with_penalty: bool = True) -> Text:
     kind = "Linear" if not classes else "Logistic" if len(classes) == 2 else "Softmax"
     target = model.encoder.target.name
     subject = f"{target} ({classes[1]} against {classes[0]})" if len(classes) == 2 else target
-    facts = [counted(run.train.rows, "row"), counted(int((run.positions > 0).sum()), "feature")]
+    facts = [counted(run.train["rows"], "row"), counted(int((run.positions > 0).sum()), "feature")]
     facts += [f"{len(classes)} classes"] * (len(classes) > 2) + [layout.penalty(run.strength)] * with_penalty
     if run.strength.l1 and with_penalty:
         facts.append(f"{run.nonzero} non-zero")
@@ -71,23 +71,25 @@ def _metric_tables(console: Console, metrics: Mapping[str, Metrics], classes: Se
     cells = [_metric_cells(values) for values in metrics.values()]
     tables = layout.side_by_side(console, "", list(metrics), {key: [row[key] for row in cells] for key in cells[0]})
     name, last = list(metrics.items())[-1]
-    if isinstance(last, ClassMetrics) and len(classes) <= _LARGEST_CONFUSION:
-        columns = {label: [layout.count(row[index]) for row in last.confusion] for index, label in enumerate(classes)}
+    if "confusion" in last and len(classes) <= _LARGEST_CONFUSION:
+        columns = {
+            label: [layout.count(row[index]) for row in last["confusion"]] for index, label in enumerate(classes)
+        }
         tables += layout.side_by_side(console, f"{name}: true \\ predicted", classes, columns)
     return tables
 
 
 def _metric_cells(metrics: Metrics) -> dict[str, str]:
-    if not isinstance(metrics, ClassMetrics):
+    if "confusion" not in metrics:
         return {
-            "rows": str(metrics.rows),
-            "R2": figure(metrics.r2),
-            "RMSE": figure(metrics.rmse),
-            "MAE": figure(metrics.mae),
+            "rows": str(metrics["rows"]),
+            "R2": figure(metrics["r2"]),
+            "RMSE": figure(metrics["rmse"]),
+            "MAE": figure(metrics["mae"]),
         }
     cells = {
         "accuracy": layout.accuracy(metrics),
-        "majority class": f"{metrics.majority_accuracy:.2%}",
-        "log loss": figure(metrics.log_loss, ".5g"),
+        "majority class": f"{metrics['majority_accuracy']:.2%}",
+        "log loss": figure(metrics["log_loss"], ".5g"),
     }
-    return cells | {"AUC": figure(metrics.auc, ".4f")} if len(metrics.confusion) == 2 else cells
+    return cells | {"AUC": figure(metrics["auc"], ".4f")} if len(metrics["confusion"]) == 2 else cells

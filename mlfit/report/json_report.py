@@ -70,12 +70,12 @@ def _run(run: Run) -> dict[str, Any]:
 
 
 def _metrics(metrics: Metrics | None) -> dict[str, Any] | None:
-    return None if metrics is None else metrics._asdict()
+    return None if metrics is None else metrics
 
 
 def _cross_validation(cv: CrossValidation) -> dict[str, Any]:
     path = cv.path and {"path": [point.strength._asdict() | {cv.score_name: point.score} for point in cv.path]}
-    return cv.metrics._asdict() | {"folds": cv.folds} | (path or {})
+    return cv.metrics | {"folds": cv.folds} | (path or {})
 
 
 def _note(note: Note) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mlfit.fitting.result import CrossValidation
-from mlfit.metrics.sums import ClassMetrics
+from mlfit.metrics.sums import Metrics
 from mlfit.notes import Note
 from mlfit.objective.penalty import Strength
 from mlfit.report.safety import printable
@@ -83,8 +83,8 @@ def count(value: float) -> str:
     return f"{value:.10g}" if value == int(value) else f"{value:.6g}"
 
 
-def accuracy(metrics: ClassMetrics) -> str:
-    return f"{count(metrics.correct)}/{count(metrics.weight)} = {metrics.accuracy:.2%}"
+def accuracy(metrics: Metrics) -> str:
+    return f"{count(metrics['correct'])}/{count(metrics['weight'])} = {metrics['accuracy']:.2%}"
 
 
 def duration(seconds: float) -> str:

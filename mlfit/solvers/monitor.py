@@ -174,7 +174,7 @@ class Monitor:
         if not self._wants_detail:
             return
         gradient, objective = self._subgradient(x), self._objective
-        gradient += np.multiply.outer(with_intercept(0.0, objective.design.offset), gradient[0])  # in the file's units
+        gradient += np.multiply.outer(with_intercept(0.0, objective.design.centres), gradient[0])  # in the file's units
         norm = float(np.linalg.norm(gradient[objective.free]))
         seconds = self.clock.seconds if self.iterations else 0.0
         self.trace.append(Record(self.iterations, cost, norm, seconds, self._problem.usage.passes))

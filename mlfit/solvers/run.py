@@ -8,7 +8,7 @@ from mlfit import progress
 from mlfit.arrays import Floats
 from mlfit.errors import UsageError
 from mlfit.families.loss import Loss
-from mlfit.objective.coordinates import Scaled, Whitened
+from mlfit.objective.coordinates import Coordinates, Whitened
 from mlfit.objective.cost_model import square_bytes
 from mlfit.objective.objective import Objective
 from mlfit.objective.problem import Problem, Usage
@@ -64,9 +64,10 @@ def run_method(
     loss: Loss | None = None,
     keeps_trace: bool = False,
     start: Floats | None = None,
+    coordinates: Coordinates | None = None,
 ) -> Solution:
-    """`loss` is the reference's own, but differentiated as --gradient asks."""
-    problem = _problem_for(method, reference.problem, settings, loss)
+    """`loss` is the reference's own, but differentiated as --gradient asks. So are `coordinates`, by default."""
+    problem = _problem_for(reference.problem, loss, coordinates)
     _check_size(method, problem)
     solve = resolve_name(method.solver)
     tol = settings.tol or method.tol
@@ -107,13 +108,11 @@ def run_method(
     )
 
 
-def _problem_for(method: Method, judged: Problem, settings: SolverSettings, loss: Loss | None) -> Problem:
+def _problem_for(judged: Problem, loss: Loss | None, coordinates: Coordinates | None) -> Problem:
     objective = judged.objective
     if loss is not None and loss is not objective.loss:
         objective = Objective(objective.design, loss, objective.penalty, objective.free)
-    # Newton's path is the same in any coordinates, so it keeps those in which it rounds least.
-    is_raw = settings.no_precondition and not method.is_newton
-    return Problem(objective, Scaled.raw(objective) if is_raw else judged.coordinates)
+    return Problem(objective, coordinates or judged.coordinates)
 
 
 def _name_of_auto(problem: Problem) -> str:

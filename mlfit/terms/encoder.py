@@ -14,7 +14,8 @@ from mlfit.dataset.schema import Schema
 from mlfit.dataset.target import Target
 from mlfit.matrices.block import Block
 from mlfit.matrices.entries import Entries, starts_of
-from mlfit.matrices.matrix import Dense, Joined, Matrix
+from mlfit.matrices.joined import Joined
+from mlfit.matrices.matrix import Dense, Matrix
 from mlfit.readers.chunk import Chunk
 from mlfit.terms import products
 from mlfit.terms.vocabulary import Vocabulary
@@ -182,7 +183,7 @@ class Encoder:
             return Dense(numbers)
         width = self.size - self.level_starts[0]
         if sparse:
-            return Joined(Dense(numbers), _sparse(indicators, width))
+            return Joined([Dense(numbers), _sparse(indicators, width)])
         return Dense(np.concatenate([numbers, indicators.to_columns(width)]))
 
     def _filled(self, chunk: Chunk, remarks: Counter[Remark]) -> Floats:

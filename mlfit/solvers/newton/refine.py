@@ -28,12 +28,12 @@ def refine(problem: Problem, theta: Floats) -> tuple[Floats, float] | None:
     if design.rows * design.size > _CHEAP_CELLS and not is_needed:
         return None
     for _ in range(_MOST_ROUNDS):
-        intercept = Doubled.product(with_intercept(1.0, design.offset), theta).sum(axis=0)
+        intercept = Doubled.product(with_intercept(1.0, design.centres), theta).sum(axis=0)
         problem.usage.passes += 1
         squares, sums = design.blocks.sum(partial(_residual_sums, intercept=intercept, slopes=theta[1:]))
         gradient = problem.pull_back(sums.rounded() / design.weight + objective.penalty.gradient(theta))
         cost = squares / (2 * design.weight) + objective.penalty.value(theta)
-        change = design.unshift(problem.theta(gradient))
+        change = design.uncentred(problem.theta(gradient))
         theta = theta - change
         # Each round shrinks the error by about the condition number squared times epsilon.
         is_settled = (np.abs(change) * min(1, 1e-15 * condition**2) <= 1e-16 * np.abs(theta)).all()
@@ -47,6 +47,8 @@ def _residual_sums(block: Block, intercept: Doubled, slopes: Floats) -> tuple[fl
     for band in map(block.take, block.features.bands()):
         features = band.features.to_array()
         residuals = Doubled.product(features, slopes).sum(axis=1) + intercept + Doubled(-band.target, np.zeros(1))
+        if band.offset is not None:
+            residuals += Doubled(band.offset, np.zeros(1))
         squares += float(band.weighted(residuals.rounded() ** 2).sum())
         residuals = residuals if band.weights is None else residuals.times(band.weights)
         sums += residuals.times(np.vstack([np.ones(band.rows), features.T])).sum(axis=1)

@@ -1,0 +1,121 @@
+"""The links of a probability p to a score z. Each is written in -log p and -log(1 - p), which hold in both tails."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlfit.arrays import Floats
+from mlfit.families.log_link import FARTHEST
+
+
+class Tail(NamedTuple):
+    """The loss of one outcome, and its derivatives in z."""
+
+    value: Floats
+    slope: Floats
+    curvature: Floats
+
+
+class Link(ABC):
+    title: str
+
+    @abstractmethod
+    def score(self, p: Floats) -> Floats: ...
+
+    @abstractmethod
+    def success(self, z: Floats) -> Tail: ...
+
+    @abstractmethod
+    def failure(self, z: Floats) -> Tail: ...
+
+    def of_outcome(self, z: Floats, y: Floats) -> Tail:
+        """For y of 0 or 1."""
+        return Tail(*(np.where(y == 1, *pair) for pair in zip(self.success(z), self.failure(z), strict=True)))
+
+    def probability(self, z: Floats) -> Floats:
+        return np.exp(-self.success(z).value)
+
+    @abstractmethod
+    def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
+        """The values of `success` and `failure`, for autograd."""
+
+
+class SymmetricLink(Link):
+    """1 - p(z) = p(-z)."""
+
+    def failure(self, z: Floats) -> Tail:
+        return self.of_outcome(z, np.zeros(1))
+
+    def of_outcome(self, z: Floats, y: Floats) -> Tail:
+        sign = 2 * y - 1
+        value, slope, curvature = self.success(sign * z)
+        return Tail(value, sign * slope, curvature)
+
+
+class Logit(SymmetricLink):
+    title = "Logistic"
+
+    def score(self, p: Floats) -> Floats:
+        return np.log(p) - np.log1p(-p)
+
+    def success(self, z: Floats) -> Tail:
+        odds = np.exp(-np.abs(z))  # against the likelier outcome, so it cannot overflow
+        total = -1 - odds
+        return Tail(np.log1p(odds) - np.minimum(z, 0), np.maximum(odds, z < 0) / total, odds / (total * total))
+
+    def probability(self, z: Floats) -> Floats:
+        return -self.success(-z).slope
+
+    def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
+        return numpy.logaddexp(0.0, -z), numpy.logaddexp(0.0, z)
+
+
+class Probit(SymmetricLink):
+    title = "Probit"
+
+    def score(self, p: Floats) -> Floats:
+        from scipy.special import ndtri
+
+        return ndtri(p)
+
+    def success(self, z: Floats) -> Tail:
+        from scipy.special import erfcx, log_ndtr
+
+        z = z.clip(-1e150, 1e150)  # so that its square is finite
+        mills = math.sqrt(2 / math.pi) / erfcx(-z / math.sqrt(2))  # the density over the distribution function
+        # Far in the lower tail mills + z cancels, and the curvature is 1 to within 1 / z^2.
+        return Tail(-log_ndtr(z), -mills, np.where(z < -1e4, 1.0, mills * (mills + z)))
+
+    def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
+        from autograd.scipy.stats import norm
+
+        return -norm.logcdf(z), -norm.logcdf(-z)
+
+
+class Cloglog(Link):
+    """p = 1 - exp(-hazard), where the hazard is exp(z)."""
+
+    title = "Complementary log-log"
+
+    def score(self, p: Floats) -> Floats:
+        return np.log(-np.log1p(-p))
+
+    def success(self, z: Floats) -> Tail:
+        hazard = np.exp(z.clip(-FARTHEST, FARTHEST))
+        # Maechler, "Accurately computing log(1 - exp(-|a|))", 2012.
+        log_p = np.where(hazard > math.log(2), np.log1p(-np.exp(-hazard)), np.log(-np.expm1(-hazard)))
+        ratio = hazard / np.expm1(hazard)
+        return Tail(-np.where(z < -FARTHEST, z, log_p), -ratio, np.maximum(ratio * (hazard + ratio - 1), 0))
+
+    def failure(self, z: Floats) -> Tail:
+        hazard = np.exp(np.minimum(z, FARTHEST))
+        return Tail(hazard, hazard, hazard)
+
+    def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
+        hazard = numpy.exp(numpy.minimum(z, FARTHEST))
+        return -numpy.log(-numpy.expm1(-hazard)), hazard
+
+
+LINKS: dict[str, Link] = {"logit": Logit(), "probit": Probit(), "cloglog": Cloglog()}
