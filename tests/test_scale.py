@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
+import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,6 @@ from support import (
     EXAMPLES,
     fit,
     make_data,
-    mlfit,
     numbers_in,
     process,
     refusal,
@@ -30,8 +29,10 @@ from support import (
     write_libsvm,
     write_xy,
 )
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from mlfit.errors import DataError
+from mlfit.execution.blas import one_blas_thread
 from mlfit.execution.budget import Budget
 from mlfit.execution.cluster import connect
 from mlfit.execution.local import LocalSource
@@ -47,23 +48,25 @@ def free_port():
 
 
 @contextmanager
-def real_cluster(folder):
-    """A scheduler and two workers, each a process of its own, on loopback."""
+def real_cluster(folder, workers=2):
+    """A scheduler and its workers, each a process of its own, on loopback."""
     port = free_port()
     address, local = (
         f"tcp://127.0.0.1:{port}",
         ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
     )
     worker = ["worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", str(folder)]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     with ExitStack() as stack:
         children = []
-        for arguments in (["scheduler", "--port", str(port)], worker, worker):
+        for arguments in (["scheduler", "--port", str(port)], *[worker] * workers):
             command = [sys.executable, "-m", "dask", *arguments, *local]
-            children.append(stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=folder)))
+            child = subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=folder, env=environment)
+            children.append(stack.enter_context(child))
             stack.callback(children[-1].kill)
         with Client(address, timeout=60, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=60)
-        yield address, children[1:]
+            client.wait_for_workers(workers, timeout=60)
+        yield address, children
 
 
 @pytest.fixture(scope="module")
@@ -148,14 +151,86 @@ def test_a_worker_names_the_line_of_a_fault(address):
 def test_a_lost_worker_changes_nothing(tmp_path):
     write_inputs()
     line = "fit-logistic t.csv --method gd --learning-rate 0.01 --max-iter 40 --json"
-    with real_cluster(tmp_path) as (address, workers):
+    with real_cluster(tmp_path) as (address, children):
         arguments = [*COMMAND, *line.split(), "--verbose", "--cluster", address]
         with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
             next(logged for logged in child.stderr if logged.split()[:2] == ["gd", "5"])
-            workers[0].kill()
+            children[1].kill()
             result = json.loads(child.stdout.read())
     assert result["workers"] == 1
     assert result["theta"] == pytest.approx(fit(line)["theta"], rel=1e-9)
+
+
+def test_losing_the_last_worker(tmp_path, monkeypatch):
+    monkeypatch.setattr("mlfit.execution.cluster._RESTART_SECONDS", 1)
+    with real_cluster(tmp_path, workers=1) as (address, children), connect(address, 0) as cluster:
+        source = cluster.load([partial(list, [1])])
+        children[1].kill()
+        children[1].wait()
+        with pytest.raises(DataError, match="lost its last worker"):
+            source.sum(int)
+
+
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+def test_losing_the_scheduler(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr("mlfit.execution.connection._PATIENCE_SECONDS", 2)
+    with real_cluster(tmp_path, workers=1) as (address, children), connect(address, 0) as cluster:
+        source = cluster.load([partial(list, [1])])
+        slow = cluster.submit(time.sleep, 60)
+        getattr(children[0], ending)()
+        for use in (lambda: cluster.gather([slow]), lambda: source.sum(int), lambda: source.workers):
+            with pytest.raises(DataError, match="connection to the cluster was lost"):
+                use()
+
+
+def test_another_python_is_refused_before_any_code_is_sent(address, monkeypatch):
+    write_inputs()
+    monkeypatch.setattr("mlfit.execution.connection.python_version", lambda: "3.4")
+    for sender in ("run", "run_on_scheduler", "submit"):
+        monkeypatch.delattr(Client, sender)
+    assert "and this command Python 3.4" in refusal(f"fit-logistic t.csv --cluster {address}")
+
+
+def test_a_worker_that_joins_later_checks_before_it_loads_code(address, monkeypatch):
+    class Unloadable:
+        def __reduce__(self):
+            return int, ("loaded",)
+
+    with connect(address, 0) as cluster:
+        monkeypatch.setattr("mlfit.execution.cluster.python_version", lambda: "3.4")
+        with pytest.raises(DataError, match="A worker runs Python"):
+            cluster.run([partial(str, Unloadable())])
+
+
+def test_a_users_worker_runs_blas_on_one_thread(address):
+    def blas_threads():
+        import scipy.linalg  # noqa: F401
+
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with Client(address, set_as_default=False) as client, connect(address, 0) as cluster:
+        before = client.run(blas_threads)
+        if any(counts != {2} for counts in before.values()):
+            pytest.skip("needs OpenBLAS and two cores")
+        assert cluster.run([blas_threads] * 4) == [{1}] * 4
+        assert client.run(blas_threads) == before
+
+
+def test_blas_is_restored_by_the_last_fit_to_end():
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    first, second = ExitStack(), ExitStack()
+    with one_blas_thread():  # loads every BLAS
+        if not blas_threads():
+            pytest.skip("threadpoolctl does not know this BLAS")
+    with threadpool_limits(2, "blas"):
+        first.enter_context(one_blas_thread())
+        second.enter_context(one_blas_thread())
+        first.close()
+        assert blas_threads() == {1}
+        second.close()
+        assert blas_threads() == {2}
 
 
 def test_a_local_cluster():
@@ -178,9 +253,26 @@ def test_a_local_cluster_listens_on_loopback_alone():
     assert (hosts, child.returncode) == ({"127.0.0.1"}, 130)
 
 
+@linux_only
+def test_ctrl_c_while_local_workers_start():
+    write_inputs()
+    line = "fit-logistic t.svm --cluster local --threads 2"
+    with subprocess.Popen([*COMMAND, *line.split()], stderr=subprocess.PIPE, process_group=0) as child:
+        started = psutil.Process(child.pid)
+        while not any(
+            each.memory_info().rss > 25e6 for each in started.children() if "spawn_main" in str(each.cmdline())
+        ):
+            assert child.poll() is None
+            time.sleep(0.01)
+        os.killpg(child.pid, signal.SIGINT)  # as a terminal does
+        assert child.stderr.read().strip() == b""
+    assert child.returncode == 130
+
+
 def test_cluster_faults(address, monkeypatch):
     write_inputs()
     assert "no Dask scheduler" in refusal(f"fit-logistic t.csv --cluster tcp://127.0.0.1:{free_port()}")
+    assert "TLS is not set up" in refusal(f"fit-logistic t.csv --cluster {address.replace('tcp', 'tls')}")
     with monkeypatch.context() as patch:
         patch.setattr("mlfit.__version__", "9.9")
         assert "Install mlfit 9.9" in refusal(f"fit-logistic t.csv --cluster {address}")
@@ -239,15 +331,21 @@ def process_under_a_limit(line, limit, nbytes):
     return process(line, preexec_fn=partial(resource.setrlimit, getattr(resource, limit), (nbytes, nbytes)))
 
 
-def test_an_interrupt_that_breaks_a_lock(monkeypatch):
-    def interrupted(*_, **__):
-        try:
-            raise KeyboardInterrupt
-        finally:
-            threading.Lock().release()
-
-    monkeypatch.setattr("mlfit.fitting.fit.fit", interrupted)
-    assert mlfit("fit-linear t.csv", status=130).stderr == ""
+@linux_only
+def test_many_spilled_parts_need_few_descriptors():
+    program = """
+import resource, numpy as np
+from mlfit.execution.budget import Budget
+from mlfit.execution.local import LocalSource
+from mlfit.execution.threads import Threads
+resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+Budget.hold = lambda self, nbytes: False
+source = LocalSource([np.arange(3.0 * at, 3.0 * at + 3).copy for at in range(1500)], Threads(3), Budget())
+joined = source.stored(group=500, join=np.concatenate)
+for each in (source, joined):
+    print(np.concatenate(each.collect(lambda part: part)).tolist() == list(range(4500)))
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "True\nTrue\n"
 
 
 @linux_only

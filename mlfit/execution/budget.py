@@ -3,12 +3,12 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 import psutil
 
 from mlfit.errors import UsageError
+from mlfit.execution import cgroups
 
 MB = 1_000_000
 _PROGRAM = 150 * MB  # Python, NumPy, Arrow and SciPy, once imported, and the holes in the heap
@@ -16,7 +16,6 @@ _SMALLEST_SPARE = 40 * MB
 _PIECE = 6 << 20
 _SMALLEST_PIECE = 1 << 19
 _WORK_PER_PIECE = 14  # bytes that a thread needs for each byte of text that it parses
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class Budget:
@@ -68,14 +67,12 @@ class Budget:
 
 
 def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *cgroups.core_limits()])
 
 
 def _available_memory() -> int:
-    limits = [psutil.virtual_memory().available]
-    for path in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+    limits = [psutil.virtual_memory().available, *cgroups.memory_left()]
     if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
         limits.append(cap - psutil.Process().memory_info().vms)
     return min(limits)

@@ -1,45 +1,79 @@
 """The source on a Dask cluster. Importing this module imports dask.distributed."""
 
-import logging
+import asyncio
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError, wait
+from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
-from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed import Client, Future, KilledWorker
+from distributed.protocol import pickle
 
 import mlfit
 from mlfit.errors import DataError
+from mlfit.execution.blas import one_blas_thread
+from mlfit.execution.connection import open_client, python_version, require_mlfit, require_python
 from mlfit.execution.source import Source, Step, run_steps, runs, total
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_PATIENCE_SECONDS = 5
+_POLL_SECONDS = 1
+_RESTART_SECONDS = 20  # a nanny needs a few to replace its worker
 
 
 class Cluster:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self.threads = sum(client.nthreads().values())
+        with self._explaining_faults():
+            self.threads = max(1, sum(client.nthreads().values()))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
-        # Through partial, Dask does not search the arguments for tasks: only futures are left for it.
+        # As bytes, the code is not loaded until the worker has checked that it can be, and Dask does not search
+        # the arguments for tasks: only futures are left for it.
         futures = [argument for argument in arguments if isinstance(argument, Future)]
         plain = [argument for argument in arguments if not isinstance(argument, Future)]
-        return self._client.submit(partial(_quietly, function, *plain), *futures, pure=False)
+        task = partial(_run_task, python_version(), mlfit.__version__, pickle.dumps(partial(function, *plain)))
+        with self._explaining_faults():
+            return self._client.submit(task, *futures, pure=False)
 
     def gather(self, futures: list[Future]) -> list[Any]:
+        """Left to itself, Dask would wait for ever for a worker to replace the last one."""
+
+        async def fetch() -> list[Any]:
+            return await self._client.gather(futures, asynchronous=True)
+
+        with self._explaining_faults():
+            results = asyncio.run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop)
+            try:
+                last_seen = time.monotonic()
+                while not wait([results], _POLL_SECONDS).done:
+                    if self._client.nthreads():
+                        last_seen = time.monotonic()
+                    elif time.monotonic() - last_seen > _RESTART_SECONDS:
+                        raise DataError(f"The cluster lost its last worker, and none joined in {_RESTART_SECONDS} s.")
+                return results.result()
+            finally:
+                results.cancel()
+
+    @contextmanager
+    def _explaining_faults(self) -> Iterator[None]:
         try:
-            return self._client.gather(futures)
+            yield
         except KilledWorker as error:
             raise DataError("Workers keep dying on this data. They may need more memory.") from error
-        except (OSError, CancelledError) as error:
-            raise DataError(f"The connection to the cluster was lost: {error}") from error
+        except ModuleNotFoundError as error:
+            raise DataError(f"A worker cannot import {error.name}. Install it on every worker.") from error
+        except Exception as error:
+            # A client that has lost its scheduler fails in many ways, by how far it has got in closing.
+            if self._client.status != "running" or isinstance(error, OSError | CancelledError):
+                raise DataError(f"The connection to the cluster was lost: {error}") from error
+            raise
 
     def run(self, functions: Iterable[Callable[[], R]]) -> list[R]:
         return self.gather([self.submit(function) for function in functions])
@@ -51,7 +85,8 @@ class Cluster:
         return ClusterSource(self, futures, self.gather([self.submit(len, future) for future in futures]))
 
     def holders(self, futures: list[Future]) -> int:
-        return len({worker for workers in self._client.who_has(futures).values() for worker in workers})
+        with self._explaining_faults():
+            return len({worker for workers in self._client.who_has(futures).values() for worker in workers})
 
 
 class ClusterSource(Source[T]):
@@ -91,9 +126,12 @@ class ClusterSource(Source[T]):
         return ClusterSource(self._cluster, shares, [math.ceil(length / group) for length in self._lengths])
 
 
-def _quietly(function: Callable[..., R], *arguments: Any) -> R:
-    with np.errstate(all="ignore"):
-        return function(*arguments)
+def _run_task(python: str, version: str, pickled: bytes, *arguments: Any) -> Any:
+    """On a worker, which may have joined since the cluster was checked, and may run BLAS on every core."""
+    require_python("A worker", python_version(), python)
+    require_mlfit("A worker", mlfit.__version__, version)
+    with np.errstate(all="ignore"), one_blas_thread():
+        return pickle.loads(pickled)(*arguments)
 
 
 def _read_share(readers: Sequence[Callable[[], list[T]]]) -> list[T]:
@@ -106,42 +144,5 @@ def _act_on_share(action: Callable[[Iterator[Any]], R], steps: Sequence[Step], f
 
 @contextmanager
 def connect(address: str, local_workers: int) -> Iterator[Cluster]:
-    # Faults reach the user as errors. These would also log a traceback for each task that Ctrl-C abandons.
-    for library in ("distributed", "asyncio", "tornado"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
-    with ExitStack() as stack:
-        scheduler = stack.enter_context(_local_cluster(local_workers)) if address == "local" else address
-        try:
-            client = stack.enter_context(Client(scheduler, timeout=_PATIENCE_SECONDS, set_as_default=False))
-        except (OSError, ValueError) as error:
-            raise DataError(f"--cluster {address}: no Dask scheduler answers there ({error}).") from error
-        try:
-            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
-        except TimeoutError as error:
-            raise DataError(f"--cluster {address}: the scheduler has no workers. Start `dask worker`.") from error
-        _check_versions(client)
+    with open_client(address, local_workers) as client:
         yield Cluster(client)
-
-
-def _local_cluster(workers: int) -> LocalCluster:
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",  # the scheduler opens an HTTP port even without a dashboard
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
-
-
-def _check_versions(client: Client) -> None:
-    def installed_version() -> str | None:  # nested, so that it travels by value to a worker without mlfit
-        try:
-            return __import__("mlfit").__version__
-        except ImportError:
-            return None
-
-    for worker, version in client.run(installed_version).items():
-        if version != mlfit.__version__:
-            found = f"mlfit {version}" if version else "no mlfit"
-            raise DataError(f"The worker at {worker} has {found}. Install mlfit {mlfit.__version__} on every worker.")

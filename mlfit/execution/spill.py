@@ -12,6 +12,9 @@ import numpy as np
 from mlfit.errors import DataError
 
 _ALIGNMENT = 64
+# Python's mmap keeps a descriptor of its own for each map. This is a quarter of the 256 that macOS allows by default.
+_MOST_MAPS = 64
+_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 
 
 class SpillFile:
@@ -57,8 +60,15 @@ class SpillFile:
         return [Span(Region(self, start, length + 1), within) for within in slices]
 
     def view(self, start: int, length: int) -> memoryview:
+        """Mapped, or read if too many maps are in use, as when hundreds of small parts are joined."""
         assert self._file is not None
-        return memoryview(mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ, offset=start))
+        if len(_maps) >= _MOST_MAPS:
+            with self._lock:
+                self._file.seek(start)
+                return memoryview(self._file.read(length))
+        mapped = mmap.mmap(self._file.fileno(), length, access=mmap.ACCESS_READ, offset=start)
+        _maps.add(mapped)
+        return memoryview(mapped)
 
 
 class Region(NamedTuple):
