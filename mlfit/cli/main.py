@@ -1,37 +1,23 @@
-"""The process: its environment, the one error handler, and the exit status."""
+"""The process: how it starts, the one error handler, and the exit status.
 
-import gc
-import io
+Imports wait inside the functions, since Ctrl-C during one up here would end in a traceback.
+"""
+
 import os
-import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import NoReturn
 
-import click
-
-from mlfit import allocator
-from mlfit.cli.commands import cli
-from mlfit.errors import MlfitError
-
-_INTERRUPTED = 130
-
-# Each is read once, as its library loads. mlfit's own threads each take a block, so BLAS must not add more;
-# Arrow's default allocator keeps freed memory for itself, where NumPy cannot use it and --memory cannot see it;
-# and a virtual machine can take several times longer to supply NumPy's huge pages than the same in small ones.
-_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "VECLIB_MAXIMUM_THREADS": "1",
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "NUMPY_MADVISE_HUGEPAGE": "0",
-}
+_SIGNALLED, _SIGINT = 128, 2  # a shell's status for a command that a signal ended is 128 plus its number
 
 
-def run(arguments: Sequence[str] | None = None) -> int:
+def run(arguments: list[str] | None = None) -> int:
+    import click
+
+    from mlfit.cli.commands import cli
+    from mlfit.errors import MlfitError
+
     try:
-        return cli.main(arguments, prog_name="mlfit", standalone_mode=False) or 0
+        # Click would expand a wildcard in any argument, such as --na *. wildcards.py expands those that name files.
+        return cli.main(arguments, prog_name="mlfit", standalone_mode=False, windows_expand_args=False) or 0
     except click.ClickException as error:
         error.show()
         return error.exit_code
@@ -40,14 +26,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _complain("Out of memory. Give --memory a size below what is free, or use fewer features.", 1)
     except (click.Abort, KeyboardInterrupt):
-        return _INTERRUPTED
+        return _SIGNALLED + _SIGINT
     except OSError as error:
         return _complain(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.", 1)
-    except RuntimeError as error:
-        # Ctrl-C can land inside a threading.Condition, which then fails to release a lock that it lost.
-        if isinstance(error.__context__, KeyboardInterrupt):
-            return _INTERRUPTED
-        raise
 
 
 def _complain(message: str, status: int) -> int:
@@ -57,20 +38,41 @@ def _complain(message: str, status: int) -> int:
     return status
 
 
-def main() -> NoReturn:
-    os.environ.update(_ENVIRONMENT)
-    allocator.tune()
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, so drafts are removed
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+def main() -> None:
     try:
-        status = run()
-    except SystemExit as exit:
-        status = exit.code if isinstance(exit.code, int) else 1
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError, AttributeError):
-            stream.flush()
+        status = _run_until_stopped()
+    except KeyboardInterrupt:
+        status = _SIGNALLED + _SIGINT
     if "distributed" in sys.modules:
         sys.exit(status)  # its exit handlers have processes and folders to clear away
     os._exit(status)  # freeing gigabytes one array at a time would only keep the user waiting
+
+
+def _run_until_stopped() -> int:
+    from mlfit.cli.signals import StopSignals
+
+    signals = StopSignals()
+    try:
+        signals.catch()
+        status = _run_as_process()
+    except BaseException:
+        if signals.received is None:
+            raise
+        status = 1
+    finally:
+        signals.release()
+    return _SIGNALLED + signals.received if status and signals.received else status
+
+
+def _run_as_process() -> int:
+    from mlfit.cli.streams import flush_streams, prepare_streams
+    from mlfit.cli.tuning import tune_process
+
+    tune_process()
+    prepare_streams()
+    try:
+        return run()
+    except SystemExit as exit:
+        return exit.code if isinstance(exit.code, int) else 1
+    finally:
+        flush_streams()

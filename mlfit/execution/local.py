@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from mlfit import allocator
+from mlfit.execution import allocator
 from mlfit.execution.budget import Budget
 from mlfit.execution.source import Source, run_steps, runs, total
 from mlfit.execution.spill import Loaded, Spilled
