@@ -104,6 +104,11 @@ def test_a_last_row_that_only_happens_to_be_the_sum():
     assert fit("fit-linear t.csv")["train"]["rows"] == 14
 
 
+def test_doubling_doses_are_no_total():
+    write("t.csv", "dose,y\n" + "".join(f"{2**power},{3 * 2**power}\n" for power in range(12)))
+    assert fit("fit-linear t.csv")["train"]["rows"] == 12
+
+
 @settings(max_examples=300)
 @given(
     st.lists(st.sampled_from([*'012,,,;\t :"\n\n\n\r.-#éa', "NA", "x,y\n", "1,2\n", "1 2:3\n"]), max_size=30).map(

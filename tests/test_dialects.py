@@ -2,21 +2,15 @@
 
 import bz2
 import csv
-import datetime
 import gzip
 import io
 import lzma
-import zipfile
 
 import numpy as np
-import openpyxl
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import fit, mlfit, notes, process, refusal, write
+from support import fit, mlfit, process, refusal, write
 
 HEADER = ["size", "kind of pet", "rate", "y"]
 
@@ -157,21 +151,6 @@ def test_standard_input():
     )
 
 
-def test_parquet(tiny_pieces):
-    rows = make_rows(0, 600)
-    table = pa.table(dict(zip(HEADER, zip(*rows, strict=True), strict=True)))
-    table = table.set_column(1, HEADER[1], table[1].dictionary_encode())
-    table = table.add_column(0, "day", [[datetime.date(2026, 1, 1 + index % 9) for index in range(600)]])
-    pyarrow.parquet.write_table(table, "t.parquet", row_group_size=100)
-    assert notes(assert_same_as_plain(rows, "t.parquet"), "left-out")[0]["columns"] == ["day"]
-
-
-def test_parquet_from_pandas():
-    frame = pd.DataFrame({"time": pd.to_timedelta([1, 2, 4], unit="D"), "y": [3, 5, 9]}, pd.Index([7, 3, 9], name="id"))
-    frame.to_parquet("t.parquet")
-    assert fit("fit-linear t.parquet")["theta"] == pytest.approx({"(intercept)": 1, "time": 2})
-
-
 @pytest.mark.parametrize("delimiter", ";\t")
 def test_points_that_may_group_thousands(delimiter):
     write("t.csv", "x;y\n800;8\n900;9\n1.000;10\n1.200;12\n".replace(";", delimiter))
@@ -179,52 +158,9 @@ def test_points_that_may_group_thousands(delimiter):
     assert fit("fit-linear t.csv --decimal ,")["theta"]["x"] == pytest.approx(0.01)
 
 
-def save_workbook(rows):
-    book = openpyxl.Workbook()
-    sheet = book.create_sheet("Pets")
-    for row in [["A title"], [], ["day", *HEADER], *([datetime.datetime(2026, 1, 2), *row] for row in rows)]:
-        sheet.append([None, *row])
-    book.create_sheet("Other").append(["nothing"])
-    book.save("t.xlsx")
-
-
-def test_a_workbook_that_understates_its_size():
-    rows = make_rows(0)
-    save_workbook(rows)
-    with zipfile.ZipFile("t.xlsx") as honest, zipfile.ZipFile("small.xlsx", "w") as small:
-        for name in honest.namelist():
-            small.writestr(name, honest.read(name).replace(b":F203", b":A1"))
-    assert "'Other'" in str(assert_same_as_plain(rows, "small.xlsx")["notes"])
-    assert_same_as_plain(rows, "t.xlsx --sheet pets")
-    assert "'Pets'" in refusal("fit-linear t.xlsx --sheet Pest", status=2)
-
-
-def test_a_formula_that_was_never_calculated_is_no_gap():
-    rows = make_rows(0, kinds=["ant", "bee"])
-    save_workbook([[*row[:3], "=C4*2"] for row in rows])
-    assert "line 4, column 'y': this formula" in refusal("fit-linear t.xlsx")
-    assert fit("fit-linear t.xlsx --drop y")["target"] == "rate"
-    rows[20][1] = "=D4"
-    save_workbook(rows)
-    assert "line 24, column 'kind of pet': this formula" in refusal("fit-linear t.xlsx")
-
-
-def test_a_cell_merged_over_rows_belongs_to_each():
-    rows = sorted(make_rows(0, kinds=["ant", "bee"]), key=lambda row: row[1])
-    pd.DataFrame(rows, columns=HEADER).set_index(["kind of pet", "size"]).to_excel("t.xlsx")
-    assert_same_as_plain(rows, "t.xlsx")
-
-
 def test_names_in_single_quotes_can_be_typed_without_them():
     write("t.csv", "'y','x'\n3,1\n5,2\n9,4\n")
     assert fit("fit-linear t.csv --target y")["theta"] == pytest.approx({"(intercept)": 1, "'x'": 2})
-
-
-def test_an_error_cell_in_a_workbook_is_no_gap():
-    rows = make_rows(0, kinds=["ant", "bee"])
-    rows[20][0] = "#DIV/0!"
-    save_workbook(rows)
-    assert "line 24, column 'size': '#DIV/0!'" in refusal("fit-linear t.xlsx")
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Reads the training files and settles their columns; reads other files to match."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from mlfit.dataset.engine import Engine, OpenFile
 from mlfit.dataset.roles import Choices, assign_roles, resolve_choices
+from mlfit.dataset.row_numbers import find_row_numbers
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.survey import survey
 from mlfit.dataset.table_checks import check_oddities
@@ -88,6 +90,10 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
             "cannot be read again. Name it with --categorical."
         )
     chunks = _conformed(chunks, schema)
+    named = shards.choices.named
+    if found := tuple(find_row_numbers(chunks, [name for name in schema.numbers if name not in named])):
+        schema = replace(schema, numbers=tuple(name for name in schema.numbers if name not in found))
+        left_out.append(Note("left-out", f"Left out {listed(found)}: row numbers.", found))
     notes += left_out + check_oddities(chunks, schema.all_numbers, schema.numbers)
     return Table(chunks, first.file, schema, shards.choices, shards.growth, shards.precedent, notes)
 

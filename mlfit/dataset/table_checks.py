@@ -81,6 +81,8 @@ def _refuse_totals(chunks: Source[Chunk], numeric: Sequence[str], outlines: list
         # A few small whole numbers add up to another by chance. A real total stands out, and has many terms.
         largest, terms = np.stack(chunks.collect(partial(_sizes_above, file, row.line, numeric)), axis=1)
         is_total &= (largest.max(axis=0) < 0.9 * np.abs(values)) & (terms.sum(axis=0) >= _FEWEST_TERMS)
+        if not row.says_total:  # each of 1, 2, 4 ... is nearly the sum of those before it
+            is_total &= np.abs(2 * largest.max(axis=0) - np.abs(values)) > _ROUNDING * np.abs(values)
         if is_total.sum() >= needed:
             raise DataError(f"{place(file, row.line)}: this row is the total of the rows above it. Delete it.")
 
