@@ -183,6 +183,19 @@ def test_losing_the_scheduler(tmp_path, monkeypatch, ending):
                 use()
 
 
+def test_a_lost_scheduler_is_one_line_of_error(tmp_path):
+    write_inputs()
+    line = "fit-logistic t.svm --method gd --learning-rate 1e-6 --max-iter 99999 --verbose"
+    with real_cluster(tmp_path, workers=1) as (address, children):
+        arguments = [*COMMAND, *line.split(), "--cluster", address]
+        with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as child:
+            next(logged for logged in child.stderr if logged.split()[:2] == ["gd", "5"])
+            children[0].kill()
+            complaints = [logged for logged in child.stderr if logged.split()[:1] != ["gd"]]
+    assert (child.returncode, len(complaints)) == (1, 1), complaints
+    assert "connection to the cluster was lost" in complaints[0]
+
+
 def test_another_python_is_refused_before_any_code_is_sent(address, monkeypatch):
     write_inputs()
     monkeypatch.setattr("mlfit.execution.connection.python_version", lambda: "3.4")

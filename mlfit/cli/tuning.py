@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import logging
 import os
 import sys
 
@@ -22,6 +23,8 @@ def tune_process() -> None:
     """Must come before NumPy and Arrow are imported."""
     os.environ.update(_ENVIRONMENT)
     gc.set_threshold(200_000)  # imports make many objects and no garbage
+    # Or it logs a traceback, as late as the exit, for each of Dask's tasks that a fault or Ctrl-C abandons.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     _tune_malloc()
 
 

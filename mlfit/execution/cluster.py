@@ -71,7 +71,9 @@ class Cluster:
             raise DataError(f"A worker cannot import {error.name}. Install it on every worker.") from error
         except Exception as error:
             # A client that has lost its scheduler fails in many ways, by how far it has got in closing.
-            if self._client.status != "running" or isinstance(error, OSError | CancelledError):
+            if self._client.status != "running" or isinstance(error, CancelledError):
+                raise DataError("The connection to the cluster was lost. Check that its scheduler runs.") from error
+            if isinstance(error, OSError):
                 raise DataError(f"The connection to the cluster was lost: {error}") from error
             raise
 

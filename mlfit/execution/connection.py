@@ -14,6 +14,7 @@ import mlfit
 from mlfit.errors import DataError
 
 _PATIENCE_SECONDS = 5
+_LOGGERS = ("distributed", "distributed.client", "tornado", "tornado.application")  # Dask gives each its own level
 
 
 @contextmanager
@@ -110,9 +111,9 @@ def _deferring_ctrl_c() -> Iterator[None]:
 
 @contextmanager
 def _without_dask_logs() -> Iterator[None]:
-    """Faults reach the user as errors. These would also log a traceback for each task that Ctrl-C abandons."""
+    """Faults reach the user as errors. Dask would also log a traceback for each."""
     with ExitStack() as stack:
-        for logger in map(logging.getLogger, ("distributed", "asyncio", "tornado", "tornado.application")):
+        for logger in map(logging.getLogger, _LOGGERS):
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
         yield
