@@ -20,7 +20,7 @@ from mlfit.readers.chunk import Chunk
 from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Parse, Precedent, Reader, Request
 from mlfit.readers.stream import can_reopen, display_name
-from mlfit.settings import FileSettings, ScaleSettings
+from mlfit.settings import FileSettings, Input, ScaleSettings
 
 if TYPE_CHECKING:
     from mlfit.execution.cluster import Cluster
@@ -30,7 +30,7 @@ _LARGEST_SPAN = 1 << 26
 
 
 class OpenFile(NamedTuple):
-    path: str
+    path: Input
     settings: FileSettings
     precedent: Precedent | None
     reader: Reader
@@ -77,16 +77,16 @@ class _RemoteFile(NamedTuple):
 
     @staticmethod
     def of(file: OpenFile) -> "_RemoteFile":
-        if not can_reopen(file.path):
+        if not isinstance(file.path, str) or not can_reopen(file.path):
             raise UsageError(
                 f"--cluster needs files that its workers can open, and {display_name(file.path)} is not one."
             )
         path = os.path.realpath(file.path)
-        return _RemoteFile(path, file.path, os.path.getsize(path), file.settings, file.precedent, file.request)
+        return _RemoteFile(path, file.path, _size(path), file.settings, file.precedent, file.request)
 
     @contextmanager
     def _open(self) -> Iterator[Reader]:
-        if not can_reopen(self.path) or os.path.getsize(self.path) != self.size:
+        if not can_reopen(self.path) or _size(self.path) != self.size:
             raise DataError(f"{self.name}: a worker cannot see this file at {self.path}. All need it at that path.")
         with open_reader(self.path, self.settings, self.precedent, name=self.name) as reader:
             yield reader
@@ -98,6 +98,14 @@ class _RemoteFile(NamedTuple):
     def read(self, span: Any) -> list[Chunk]:
         with self._open() as reader:
             return [parse() for parse in reader.parses(self.request, span)]
+
+
+def _size(path: str) -> int:
+    if not os.path.isdir(path):
+        return os.path.getsize(path)
+    from mlfit.readers.folder import parts_of
+
+    return sum(os.path.getsize(os.path.join(path, part)) for part in parts_of(path))
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """What the formats with typed columns share. Each delivers Arrow arrays, a batch of rows at a time."""
 
+import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +20,8 @@ from mlfit.readers.chunk import Chunk, Text, assemble
 from mlfit.readers.names import column_names
 from mlfit.readers.reader import Parse, Precedent, Reader, Request
 from mlfit.settings import FileSettings
+
+T = TypeVar("T")
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -44,10 +48,10 @@ class BatchReader(Reader):
         index = {name for name in pandas.get("index_columns", ()) if isinstance(name, str)}
         fields = dict(zip(self.columns, schema, strict=True))
         self.row_names = {name for name, field in fields.items() if field.name in index}
-        self.categorical = {
+        self.declared_text = {
             name for name, field in fields.items() if pa.types.is_dictionary(field.type) or field.name in categories
         }
-        self.wordy = {name for name, field in fields.items() if not is_number(field.type)} | self.categorical
+        self.wordy = {name for name, field in fields.items() if not is_number(field.type)} | self.declared_text
         self.empty = {name for name, field in fields.items() if pa.types.is_null(field.type)}
         self.wordy -= self.empty
         decimal = settings.decimal or (precedent.settings.decimal if precedent else None)
@@ -56,6 +60,14 @@ class BatchReader(Reader):
     @abstractmethod
     def _batches(self, request: Request, span: Any) -> Iterator[Batch]:
         """Of any size: one that is larger than a piece is cut up."""
+
+    def _requested(self, request: Request) -> list[str]:
+        """The columns, by their names as the file has them."""
+        return [self._written_names[position] for position in request.columns]
+
+    def _first_rows(self, rows: Iterator[T]) -> Iterator[T]:
+        """So that a fault beyond --max-rows is never met."""
+        return islice(rows, min(self._max_rows or sys.maxsize, sys.maxsize))
 
     def _spans(self, span_bytes: int) -> list[Any]:
         return [None]

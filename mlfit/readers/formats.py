@@ -1,23 +1,55 @@
 """The table of formats. It imports no reader, so that --help can list them without loading NumPy."""
 
-from typing import NamedTuple
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from mlfit.readers.stream import Stream
+
+SIGNATURE_BYTES = 1 << 16  # comments may come first in a text format
 
 
 class Format(NamedTuple):
     reader: str
-    magic: bytes | None  # None for text
     options: frozenset[str]
+    is_text: bool
+    recognises: Callable[["Stream"], bool] | None  # None where only the rows can show it
 
 
-_TEXT_OPTIONS = frozenset({"skip_rows", "encoding", "na"})
-_TABLE_OPTIONS = frozenset({"header", "header_rows", "max_rows"})
+def _starts(pattern: bytes) -> Callable[["Stream"], bool]:
+    return lambda stream: bool(re.match(pattern, stream.peek(SIGNATURE_BYTES)))
+
+
+def _zip_with(part: str) -> Callable[["Stream"], bool]:
+    return lambda stream: stream.archive is not None and part in stream.archive.namelist()
+
+
+def _text(reader: str, recognises: Callable[["Stream"], bool] | None, *options: str) -> Format:
+    return _binary(reader, recognises, "skip_rows", "encoding", *options)._replace(is_text=True)
+
+
+def _binary(reader: str, recognises: Callable[["Stream"], bool] | None, *options: str) -> Format:
+    return Format(f"mlfit.readers.{reader}", frozenset({"na", "max_rows", *options}), False, recognises)
+
+
+_HEADER = ("header", "header_rows")
+_SHEET = (*_HEADER, "skip_rows", "sheet")
+# Release 117 and later; or the release, the byte order and a 1: https://www.stata.com/help.cgi?dta_115
+_STATA = rb"<stata_dta>|[\x68\x69\x6c\x6e\x6f\x71-\x73][\x01\x02]\x01"
+_SAS = rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf|HEADER RECORD\*{7}LIB"
+
 FORMATS = {
-    "csv": Format(
-        "mlfit.readers.delimited:DelimitedReader",
-        None,
-        _TEXT_OPTIONS | _TABLE_OPTIONS | {"delimiter", "decimal", "no_quotes"},
-    ),
-    "libsvm": Format("mlfit.readers.libsvm:LibsvmReader", None, _TEXT_OPTIONS),
-    "parquet": Format("mlfit.readers.parquet:ParquetReader", b"PAR1", frozenset({"na", "decimal"})),
-    "xlsx": Format("mlfit.readers.workbook:WorkbookReader", b"PK\3\4", _TABLE_OPTIONS | {"skip_rows", "na", "sheet"}),
+    "csv": _text("delimited:DelimitedReader", None, *_HEADER, "delimiter", "decimal", "no_quotes"),
+    "libsvm": _text("libsvm:LibsvmReader", None),
+    "jsonl": _text("jsonl:JsonLinesReader", _starts(rb'\s*\{[ \t]*"[^\n]*"[ \t]*:'), "decimal"),
+    "arff": _text("arff:ArffReader", _starts(rb"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s")),
+    "parquet": _binary("parquet:ParquetReader", _starts(rb"PAR1"), "decimal"),
+    "arrow": _binary("ipc:IpcReader", _starts(rb"ARROW1\0\0|\xff{4}[\0-\xff]{3}\0"), "decimal"),
+    "xlsx": _binary("xlsx:XlsxReader", _zip_with("xl/workbook.xml"), *_SHEET),
+    "xls": _binary("workbook:WorkbookReader", _starts(rb"\xd0\xcf\x11\xe0"), *_SHEET),
+    "ods": _binary("ods:OdsReader", _zip_with("content.xml"), *_SHEET),
+    "stata": _binary("readstat:StataReader", _starts(_STATA), "decimal", "encoding"),
+    "spss": _binary("readstat:SpssReader", _starts(rb"\$FL[23]"), "decimal", "encoding"),
+    "sas": _binary("readstat:SasReader", _starts(_SAS), "decimal", "encoding"),
 }

@@ -25,17 +25,14 @@ class ParquetReader(BatchReader):
         self._parquet = ParquetFile(stream.file, stream.whole())
         super().__init__(stream.file, self._parquet.schema, settings, precedent)
 
-    def _names(self, request: Request) -> list[str]:
-        return [self._written_names[position] for position in request.columns]
-
     def buffer_bytes(self, request: Request) -> int:
-        return self._parquet.buffer_bytes(self._names(request))
+        return self._parquet.buffer_bytes(self._requested(request))
 
     def _spans(self, span_bytes: int) -> list[int | None]:
         return [*range(len(self._parquet.groups))] or [None]
 
     def _batches(self, request: Request, span: int | None) -> Iterator[Batch]:
-        for batch in self._parquet.batches(self._names(request), request, span):
+        for batch in self._parquet.batches(self._requested(request), request, span):
             yield batch
             progress.announce(f"Reading {self.file}", batch.lines[-1] / self._parquet.rows)
 

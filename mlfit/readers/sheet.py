@@ -1,66 +1,67 @@
-"""The cells of a worksheet, as the text that they would have in a CSV file."""
+"""The cells of a worksheet, as the text that they would have in a tab-separated file."""
 
 import datetime
 import re
-from collections.abc import Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, NamedTuple
 
-import openpyxl
-from openpyxl.cell.read_only import EMPTY_CELL
-from openpyxl.utils import column_index_from_string
+import orjson
+from python_calamine import CellError
 
 from mlfit.readers.delimiters import PLAIN_NUMBER
 
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"')
 UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that has no stored value
 
-
-def _cells(sheet: Any) -> Iterator[Any]:
-    sheet.reset_dimensions()  # some programs declare a size of one cell
-    return sheet.iter_rows(min_row=1, min_col=1)
-
-
-def sheet_rows(sheet: Any, source: Any) -> list[list[str]]:
-    rows, valueless = [], set()
-    for cells in _cells(sheet):
-        rows.append([_written(cell.value) for cell in cells])
-        valueless |= {cell.coordinate for cell in cells if _is_valueless(cell)}
-    if valueless:  # a script that writes a formula stores no value for it, and that is no gap
-        for cell in chain.from_iterable(_cells(openpyxl.load_workbook(source, read_only=True)[sheet.title])):
-            if cell.data_type == "f" and cell.coordinate in valueless:
-                rows[cell.row - 1][cell.column - 1] = UNCALCULATED
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
-    while rows and not rows[-1]:
-        rows.pop()
-    _fill_merged_cells(sheet, rows)
-    return rows
+_JSON_STRING = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+")')
+_JSON_TO_TSV = [(b"],[", b",\n"), (b".0,", b","), (b",\n", b"\n"), (b",", b"\t")]
+_JSON_WORDS = [(b"null", b""), (b"true", b"TRUE"), (b"false", b"FALSE")]
+_BAND_CELLS = 1 << 16
 
 
-def _fill_merged_cells(sheet: Any, rows: list[list[str]]) -> None:
-    """A cell that spans rows has its value in each, though only the first stores it."""
-    with sheet._get_source() as xml:  # openpyxl lists the ranges only for a workbook that it loads whole, for editing
-        ranges = _MERGED.findall(xml.read())
-    top = next((row for row in rows if sum(map(bool, row)) > 1), [])
-    header = None if any(map(PLAIN_NUMBER.fullmatch, top)) else top  # whose names are merged only for the look
-    for letters, first, last in ranges:
-        column, spanned = column_index_from_string(letters.decode()) - 1, rows[int(first) - 1 : int(last)]
+class Merge(NamedTuple):
+    """A cell that spans rows. All count from 0."""
+
+    column: int
+    first_row: int
+    last_row: int
+
+
+def fill_merged_cells(rows: list[list[Any]], merges: Iterable[Merge]) -> None:
+    """Such a cell has its value in each row, though only the first stores it."""
+    top = next((row for row in rows if len(row) - row.count(None) > 1), [])
+    has_numbers = any(PLAIN_NUMBER.fullmatch(str(cell)) for cell in top)
+    header = None if has_numbers else top  # whose names are merged only for the look
+    for column, first, last in merges:
+        spanned = rows[first : last + 1]
         if spanned and spanned[0] is not header and column < len(spanned[0]):
-            for row in filter(None, spanned[1:]):
-                row += [""] * (column + 1 - len(row))
+            for row in (row for row in spanned[1:] if row.count(None) < len(row)):
                 row[column] = spanned[0][column]
 
 
-def _is_valueless(cell: Any) -> bool:
-    """A formula whose value is the empty text has another type."""
-    return cell.value is None and cell.data_type == "n" and cell is not EMPTY_CELL
+def as_text(rows: list[list[Any]]) -> bytes:
+    """By way of JSON, as orjson writes numbers ten times as fast as the csv module does."""
+    cell, band = cache(_tsv_cell), 1 + _BAND_CELLS // max(len(rows[0]), 1) if rows else 1
+    lines = []
+    for start in range(0, len(rows), band):
+        json = orjson.dumps(rows[start : start + band], _plain, orjson.OPT_PASSTHROUGH_DATETIME)
+        parts = _JSON_STRING.split(json[2:-1] + b",[")
+        around_strings = b"\0".join(parts[::2])
+        for old, new in _JSON_TO_TSV + _JSON_WORDS:
+            around_strings = around_strings.replace(old, new)
+        parts[::2], parts[1::2] = around_strings.split(b"\0"), map(cell, parts[1::2])
+        lines.append(b"".join(parts))
+    return b"".join(lines)
 
 
-def _written(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
+def _tsv_cell(json_string: bytes) -> bytes:
+    text: bytes = orjson.loads(json_string).encode()
+    return b'"%s"' % text.replace(b'"', b'""') if re.search(rb'["\t\r\n]', text) else text
+
+
+def _plain(value: object) -> str | float:
+    if isinstance(value, datetime.timedelta):
+        return value / datetime.timedelta(days=1)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
-    return "" if value is None else str(value)
+    return value.value if isinstance(value, CellError) else str(value)

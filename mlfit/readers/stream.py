@@ -7,24 +7,31 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from mlfit import progress
 from mlfit.errors import DataError, place
 from mlfit.readers.compression import DAMAGE, MAGIC_BYTES, decompressor
-from mlfit.settings import STANDARD_INPUT
+from mlfit.settings import STANDARD_INPUT, Input
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 _HEAD_BYTES = 1 << 15
 _HEAD_LINES = 24
 _LONGEST_HEAD = 1 << 25  # over 300 bytes for each column of the widest table
 
 
-def display_name(path: str) -> str:
+def display_name(path: Input) -> str:
+    if not isinstance(path, str):
+        return "the table"
     return "standard input" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
 
 
-def can_reopen(path: str) -> bool:
-    return path != STANDARD_INPUT and os.path.isfile(path)
+def can_reopen(path: Input) -> bool:
+    """A table may be a stream, which can be read only once."""
+    return isinstance(path, str) and path != STANDARD_INPUT and (os.path.isfile(path) or os.path.isdir(path))
 
 
 def not_text(file: str, line: int | None = None, encoding: str = "UTF-8") -> DataError:
@@ -53,6 +60,23 @@ class Stream:
     def decompress(self) -> None:
         if opener := decompressor(self.peek(MAGIC_BYTES)):
             self._filter(lambda raw: opener(raw).read)
+
+    @cached_property
+    def archive(self) -> "ZipFile | None":
+        if not self.peek(4).startswith((b"PK\3\4", b"PK\5\6")):
+            return None
+        from mlfit.readers.archive import open_archive
+
+        return open_archive(self.file, self.whole())
+
+    def unzip(self) -> None:
+        """From here on the bytes are those of the archive's one file."""
+        from mlfit.readers.archive import only_member
+
+        assert self.archive
+        self._read, self._ahead, self.offset, self._is_plain = only_member(self.file, self.archive), b"", 0, False
+        del self.archive
+        self.decompress()
 
     def decode(self, encoding: str | None) -> None:
         """From here on the bytes are UTF-8, with no byte-order mark and a line feed ending each line."""
@@ -116,7 +140,7 @@ class Stream:
             size *= 2
         is_all = len(data) < size
         if not is_all and b"\n" not in data:
-            raise DataError(f"{place(self.file, self.line)}: this line is over {_LONGEST_HEAD >> 20} MiB long.")
+            raise self._too_long()
         data = data if is_all else data[: data.rfind(b"\n")]
         try:
             if b"\0" in data:
@@ -134,12 +158,27 @@ class Stream:
             self.line += len(lines)
         return b"".join(skipped)
 
+    def lines(self) -> Iterator[bytes]:
+        source = self.rest()
+        while line := source.readline(_LONGEST_HEAD):
+            if len(line) == _LONGEST_HEAD:
+                raise self._too_long()
+            self.line += 1
+            yield line
+
+    def _too_long(self) -> DataError:
+        return DataError(f"{place(self.file, self.line)}: this line is over {_LONGEST_HEAD >> 20} MiB long.")
+
+    def rest(self) -> io.BufferedReader:
+        return io.BufferedReader(_Resumed(b"", self.read), 1 << 18)
+
     def whole(self) -> Any:
         """For formats that need to seek."""
-        if self._is_plain:
-            self._origin.seek(0)
-            return self._origin
-        return io.BytesIO(b"".join(iter(lambda: self.read(1 << 24), b"")))
+        if not self._is_plain:
+            self._origin = io.BytesIO(b"".join(iter(lambda: self.read(1 << 24), b"")))
+            self._read, self._is_plain, self.size = self._origin.read, True, None
+        self.seek(0, 1)
+        return self._origin
 
 
 class _Resumed(io.RawIOBase):
@@ -153,6 +192,8 @@ class _Resumed(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         data = self._first.read(len(buffer)) or self._read(len(buffer))
+        if len(data) > len(buffer):  # text grows as it becomes UTF-8
+            data, self._first = data[: len(buffer)], io.BytesIO(data[len(buffer) :])
         buffer[: len(data)] = data
         return len(data)
 

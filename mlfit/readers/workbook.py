@@ -1,13 +1,12 @@
-"""Excel workbooks. A sheet is written out as delimited text, so that the same rules apply to it."""
+"""Workbooks, read by calamine. A sheet is written out as delimited text, so that the same rules apply to it."""
 
-import csv
 import io
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import openpyxl
+from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from mlfit import progress
 from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
@@ -17,23 +16,45 @@ from mlfit.readers.delimited import DelimitedReader
 from mlfit.readers.inherited import skip_rows
 from mlfit.readers.pieces import Piece
 from mlfit.readers.reader import Precedent, Reader, Request
-from mlfit.readers.sheet import UNCALCULATED, sheet_rows
+from mlfit.readers.sheet import UNCALCULATED, Merge, as_text, fill_merged_cells
 from mlfit.readers.stream import Stream
 from mlfit.settings import FileSettings
 
 
 class WorkbookReader(DelimitedReader):
+    """Enough for xls. The other formats add what calamine does not tell."""
+
     def __init__(
         self, stream: Stream, settings: FileSettings, precedent: Precedent | None, sibling: Reader | None = None
     ) -> None:
-        text, notes = _sheet_as_text(stream, settings.sheet)
+        text, notes = self._sheet_as_text(stream, settings.sheet)
         sheet = Stream(stream.file, io.BytesIO(text))
-        settings = settings._replace(delimiter="\t", decimal=".")
+        settings = settings._replace(delimiter="\t", decimal=".", no_quotes=None)
         skip_rows(sheet, settings, precedent)
         super().__init__(sheet, settings, precedent)
         self.notes += notes
         if UNCALCULATED in self.columns:
             raise _uncalculated(f"{self.file}, the header of column {1 + self.columns.index(UNCALCULATED)}")
+
+    def _sheet_as_text(self, stream: Stream, wanted: str | None) -> tuple[bytes, list[Note]]:
+        progress.announce(f"Reading {stream.file}")
+        with _reporting_damage(stream.file):
+            book = CalamineWorkbook.from_filelike(stream.whole())
+            candidates = _candidates(book, wanted, stream.file)
+            for name in candidates:
+                rows, merges = self._cells(stream, book, name)
+                if any(cell not in (None, "") for row in rows for cell in row):
+                    break
+            else:
+                return b"", []
+        fill_merged_cells(rows, merges)
+        others = listed(quoted(other) for other in candidates if other != name)
+        note = Note("skipped", f"{stream.file}: read sheet {quoted(name)}, not {others}. See --sheet.")
+        return as_text(rows), [note] if others else []
+
+    def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        return rows_of(sheet), [Merge(column, first, last) for (first, column), (last, _) in sheet.merged_cell_ranges]
 
     def _parser(self, request: Request) -> Callable[[Piece], Chunk]:
         parse = super()._parser(request)
@@ -53,41 +74,35 @@ def _uncalculated(where: str) -> DataError:
     )
 
 
-def _sheet_as_text(stream: Stream, wanted: str | None) -> tuple[bytes, list[Note]]:
+def rows_of(sheet: CalamineSheet) -> list[list[Any]]:
+    """From cell A1, so that a line of the text is a row of the sheet."""
+    return sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+
+
+@contextmanager
+def _reporting_damage(file: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
-            source = stream.whole()
-            sheets = openpyxl.load_workbook(source, read_only=True, data_only=True).worksheets
-            progress.announce(f"Reading {stream.file}")
-            candidates = [_named(sheets, wanted, stream.file)] if wanted else _visible(sheets)
-            sheet, rows = next(
-                ((sheet, rows) for sheet in candidates if (rows := sheet_rows(sheet, source))), (None, [])
-            )
+        yield
     except (UsageError, MemoryError):
         raise
-    except Exception as error:  # openpyxl passes on whatever the zip and XML parsers raise
+    except PasswordError as error:
+        raise DataError(f"{file}: this workbook is encrypted. Save it without a password.") from error
+    except BaseException as error:  # whatever the zip and XML parsers raise, and Rust's panics, which have no import
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         raise DataError(
-            f"{stream.file}: cannot read it as an xlsx workbook ({error}). Unzip any other archive first."
+            f"{file}: cannot read it as a workbook ({error}). It is damaged, encrypted or another kind of document."
         ) from error
 
-    text = io.StringIO()
-    width = max(map(len, rows), default=0)
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
-    notes = []
-    if sheet and len(candidates) > 1:
-        others = listed(quoted(other.title) for other in candidates if other is not sheet)
-        notes.append(Note("skipped", f"{stream.file}: read sheet {quoted(sheet.title)}, not {others}. See --sheet."))
-    return text.getvalue().encode(), notes
 
-
-def _visible(sheets: list[Any]) -> list[Any]:
-    return [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-
-
-def _named(sheets: list[Any], wanted: str, file: str) -> Any:
-    for sheet in sheets:
-        if sheet.title.casefold() == wanted.casefold():
-            return sheet
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
-        return sheets[int(wanted) - 1]
-    raise UsageError(f"--sheet: {file} has no sheet {quoted(wanted)}. {suggestion(wanted, (s.title for s in sheets))}")
+def _candidates(book: CalamineWorkbook, wanted: str | None, file: str) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if not wanted:
+        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    names = [sheet.name for sheet in sheets]
+    for name in names:
+        if name.casefold() == wanted.casefold():
+            return [name]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return [names[int(wanted) - 1]]
+    raise UsageError(f"--sheet: {file} has no sheet {quoted(wanted)}. {suggestion(wanted, names)}")

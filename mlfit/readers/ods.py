@@ -1,0 +1,89 @@
+"""OpenDocument spreadsheets. calamine tells nothing of their merged cells, errors or formulas, so the XML is read too.
+
+The elements are those of OpenDocument 1.3, part 3, section 9.1.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+from xml.etree import ElementTree
+
+from python_calamine import CalamineWorkbook
+
+from mlfit.readers.sheet import UNCALCULATED, Merge
+from mlfit.readers.stream import Stream
+from mlfit.readers.workbook import WorkbookReader, rows_of
+
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
+_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
+
+
+class OdsReader(WorkbookReader):
+    def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
+        assert stream.archive
+        rows, merges = rows_of(book.get_sheet_by_name(name, load_merged_cells=False)), []
+        xml = stream.archive.read("content.xml")
+        if not any(sign in xml for sign in (b"rows-spanned", b":formula=", b":time-value=")):
+            return rows, []
+        elapsed = _elapsed_time_styles(stream.archive.read("styles.xml"), xml)
+        width = len(rows[0]) if rows else 0
+        for lines, columns, style, cell in _placed_cells(xml, name):
+            if (span := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
+                merges.append(Merge(columns.start, lines.start, lines.start + span - 1))
+            if (value := _amended(cell, style in elapsed)) is not None:
+                width = max(width, columns.stop)
+                rows += [[] for _ in range(lines.stop - len(rows))]
+                for row in rows[lines.start : lines.stop]:
+                    row += [None] * (width - len(row))
+                    row[columns.start : columns.stop] = [value] * len(columns)
+        return [row + [None] * (width - len(row)) for row in rows], merges
+
+
+def _amended(cell: ElementTree.Element, is_elapsed_time: bool) -> str | float | None:
+    if cell.get(f"{_CALC}value-type") == "error":
+        return "".join(cell.itertext()).strip()
+    if cell.get(f"{_TABLE}formula") and not cell.get(f"{_OFFICE}value-type") and not len(cell):
+        return UNCALCULATED
+    if is_elapsed_time and (found := _DURATION.fullmatch(cell.get(f"{_OFFICE}time-value", ""))):
+        days, hours, minutes, seconds = (float(part or 0) for part in found.groups()[1:])
+        return (-1 if found[1] else 1) * (days + (hours * 3600 + minutes * 60 + seconds) / 86_400)
+    return None
+
+
+def _elapsed_time_styles(*documents: bytes) -> set[str]:
+    """The cell styles whose hours go past 24, as in [HH]:MM. Any other shows a time of day."""
+    text = b"".join(documents).decode()
+
+    def named(element: str, mark: str) -> set[str]:
+        tags = (tag for tag in re.findall(rf"<{element}\s[^>]*", text) if re.search(mark, tag))
+        return {name for tag in tags for name in re.findall(r'style:name="([^"]*)', tag)}
+
+    formats = named("number:time-style", 'truncate-on-overflow="false"')
+    return named("style:style", f'data-style-name="(?:{"|".join(map(re.escape, formats))})"') if formats else set()
+
+
+def _placed_cells(xml: bytes, sheet: str) -> Iterator[tuple[range, range, str | None, ElementTree.Element]]:
+    """Each cell of a sheet, after the rows and columns over which it repeats, and its style."""
+    is_wanted, lines = False, range(0)
+    column_styles: list[str | None] = []
+    for event, element in ElementTree.iterparse(io.BytesIO(xml), ("start", "end")):
+        if event == "start":
+            if element.tag == f"{_TABLE}table":
+                is_wanted = element.get(f"{_TABLE}name") == sheet
+        elif element.tag == f"{_TABLE}table-column" and is_wanted:
+            column_styles += [element.get(f"{_TABLE}default-cell-style-name")] * _repeats(element, "columns")
+        elif element.tag == f"{_TABLE}table-row":
+            if is_wanted:
+                lines, columns = range(lines.stop, lines.stop + _repeats(element, "rows")), range(0)
+                for cell in element:
+                    columns = range(columns.stop, columns.stop + _repeats(cell, "columns"))
+                    default = column_styles[columns.start] if columns.start < len(column_styles) else None
+                    yield lines, columns, cell.get(f"{_TABLE}style-name", default), cell
+            element.clear()
+
+
+def _repeats(element: ElementTree.Element, direction: str) -> int:
+    return int(element.get(f"{_TABLE}number-{direction}-repeated", 1))

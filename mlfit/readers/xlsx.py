@@ -1,0 +1,114 @@
+"""xlsx workbooks. The sheet's XML is searched for what calamine does not tell, and amended before calamine reads it.
+
+The parts and their elements are those of ECMA-376, part 1, sections 18.2 and 18.3.
+"""
+
+import io
+import posixpath
+import re
+import zipfile
+from itertools import product
+from string import ascii_uppercase
+from typing import Any
+from xml.etree import ElementTree
+
+from python_calamine import CalamineWorkbook
+
+from mlfit.readers.sheet import UNCALCULATED, Merge
+from mlfit.readers.stream import Stream
+from mlfit.readers.workbook import WorkbookReader, rows_of
+
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""")
+_FAR_CELL = re.compile(rb' r="([A-Z]{2,3})(\d+"[^>]*+(?<!/)>)')  # beyond column Z, and not empty
+_WIDEST_GAP = 26
+
+
+class XlsxReader(WorkbookReader):
+    def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
+        archive = stream.archive
+        assert archive
+        workbook = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        part = _part_of(archive, workbook, name)
+        xml = archive.read(part)
+        moves = _moves(xml)
+        merges = [
+            Merge(_position(moves.get(letters, letters)), int(first) - 1, int(last) - 1)
+            for letters, first, last in _MERGED.findall(xml, xml.rfind(b"sheetData"))
+        ]
+        awaits_calculation = any(each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr"))
+        amended = _marking_uncalculated(xml, awaits_calculation)
+        if moves:
+            amended = _FAR_CELL.sub(lambda cell: b' r="' + moves.get(cell[1], cell[1]) + cell[2], amended)
+        if amended is not xml:
+            book = CalamineWorkbook.from_filelike(_with_part(archive, part, amended))
+        del xml, amended
+        return rows_of(book.get_sheet_by_name(name, load_merged_cells=False)), merges
+
+
+def _part_of(archive: zipfile.ZipFile, workbook: ElementTree.Element, name: str) -> str:
+    sheet = next(sheet for sheet in workbook.iterfind("{*}sheets/{*}sheet") if sheet.get("name") == name)
+    key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+    path = posixpath.normpath(posixpath.join("/xl", target))[1:]
+    return next(part for part in archive.namelist() if part.lower() == path.lower())
+
+
+def _with_part(archive: zipfile.ZipFile, sheet: str, xml: bytes) -> io.BytesIO:
+    """A copy that has no other sheet."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(copy, "w") as amended:
+        amended.writestr(sheet, xml)
+        for part in archive.namelist():
+            if part != sheet and not part.startswith(("xl/worksheets/", "xl/media/")):
+                amended.writestr(part, archive.read(part))
+    copy.seek(0)
+    return copy
+
+
+def _position(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters))) - 1
+
+
+def _moves(xml: bytes) -> dict[bytes, bytes]:
+    """Where columns must go to close wide gaps. calamine holds every cell up to the last column, empty or not."""
+    used = sorted({cell[1] for cell in _FAR_CELL.finditer(xml)}, key=_position)
+    if not used:
+        return {}
+    names = [bytes(letters) for size in (1, 2, 3) for letters in product(ascii_uppercase.encode(), repeat=size)]
+    moves, last, shift = {}, _position(b"Z"), 0
+    for letters in used:
+        position = _position(letters)
+        shift += position - last - 1 if position - last - 1 > _WIDEST_GAP else 0
+        last = position
+        if shift:
+            moves[letters] = names[position - shift]
+    return moves
+
+
+def _marking_uncalculated(xml: bytes, awaits_calculation: bool) -> bytes:
+    """A script that writes a formula stores no value; or it stores 0, and asks for the workbook to be calculated."""
+    found = re.search(rb"<([\w.-]+:|)sheetData", xml)
+    if not found or not re.search(rb"<%sf[\s>/]" % re.escape(found[1]), xml):
+        return xml
+    formula = re.compile(
+        rb"<~c\b(?P<attributes>[^>]*+)(?<!/)>\s*<~f\b[^>]*+>(?:[^<]*+</~f>)?\s*"
+        rb"(?:<~v\b[^>]*+>(?P<value>[^<]*+)(?:</~v>)?)?\s*</~c>".replace(b"~", re.escape(found[1]))
+    )
+
+    def column(cell: re.Match[bytes]) -> tuple[bytes, ...]:
+        return tuple(re.findall(rb"""\br=["']([A-Z]+)""", cell["attributes"]))
+
+    # Zeros among other values are results, which the script worked out for itself.
+    calculated = {column(cell) for cell in formula.finditer(xml) if cell["value"] not in (None, b"", b"0")}
+
+    def marked(cell: re.Match[bytes]) -> bytes:
+        is_absent = not cell["value"] and not re.search(rb"""\bt=["']str""", cell["attributes"])
+        is_placeholder = awaits_calculation and cell["value"] == b"0" and column(cell) not in calculated
+        if not (is_absent or is_placeholder):
+            return cell[0]
+        place = b"".join(re.findall(rb"""\sr=["']\w+["']""", cell["attributes"]))
+        return (b'<~c%s t="str"><~v>%s</~v></~c>' % (place, UNCALCULATED.encode())).replace(b"~", found[1])
+
+    amended = formula.sub(marked, xml)
+    return amended if UNCALCULATED.encode() in amended else xml
