@@ -292,6 +292,11 @@ def test_sparse_arff_leaves_out_zeros_and_first_levels():
     assert fit("fit-linear t")["theta"] == pytest.approx({"(intercept)": 6, "x": 2, "g=b": -5})
 
 
+def test_arff_values_are_parted_as_weka_parts_them():
+    write("t", ARFF + "? b 0 1\n?,\tb,1,3,\n?, 'a a' ,0,6 % the last\n")
+    assert fit("fit-linear t")["theta"] == pytest.approx({"(intercept)": 6, "x": 2, "g=b": -5})
+
+
 @pytest.mark.parametrize("row", ["?,b,1", "?,c,1,2", "?,b,one,2", "?,'b,1,2", "?,b,1,2,{5}"])
 def test_a_bad_arff_row(row):
     write("t", ARFF + f"?,b,1,2\n% fine\n{row}\n")
@@ -473,6 +478,16 @@ def test_a_workbook_that_understates_its_size():
     assert "'Pets'" in refusal("fit-linear t.xlsx --sheet Pest", status=2)
 
 
+def test_a_workbook_whose_zip_headers_disagree():
+    rows = make_rows(0)
+    save_workbook(rows)
+    content = bytearray(Path("t.xlsx").read_bytes())
+    for member in zipfile.ZipFile(io.BytesIO(content)).infolist():
+        content[member.header_offset + 10] ^= 1  # the time of day
+    write("t.xlsx", bytes(content))
+    assert_same_as_plain(rows, "t.xlsx")
+
+
 def test_a_formula_that_was_never_calculated_is_no_gap():
     rows = make_rows(0, kinds=["ant", "bee"])
     save_workbook([[*row[:3], "=C4*2"] for row in rows])
@@ -559,10 +574,7 @@ def save_ods(*cells):
         f'<table:table-column table:default-cell-style-name="ce1"/>{rows}'
         "</table:table></office:spreadsheet></office:body></office:document-content>"
     )
-    kind = "application/vnd.oasis.opendocument.spreadsheet"
-    write(
-        "t", zipped({"mimetype": kind, "META-INF/manifest.xml": "<m/>", "styles.xml": "<s/>", "content.xml": content})
-    )
+    write("t", zipped({"META-INF/manifest.xml": "<m/>", "content.xml": content}))
 
 
 def test_what_calamine_does_not_tell_of_ods():

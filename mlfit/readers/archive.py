@@ -1,8 +1,9 @@
 """Zip archives, which hold a workbook's parts or else one table."""
 
+import io
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mlfit.errors import DataError, listed, quoted
@@ -44,6 +45,15 @@ def only_member(file: str, archive: zipfile.ZipFile) -> Callable[[int], bytes]:
             raise OSError(error) from error
 
     return read
+
+
+def repacked(archive: zipfile.ZipFile, kept: Iterable[str], added: Mapping[str, bytes]) -> io.BytesIO:
+    copy = io.BytesIO()
+    with zipfile.ZipFile(copy, "w") as writer:
+        for name in {*kept, *added}:
+            writer.writestr(name, added[name] if name in added else archive.read(name))
+    copy.seek(0)
+    return copy
 
 
 def _is_incidental(name: str) -> bool:

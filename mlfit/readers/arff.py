@@ -19,6 +19,7 @@ _LEVEL = rf"""\s*+(?:{_QUOTED}|[^\s,{{}}'"]++)\s*+"""
 _ATTRIBUTE = re.compile(
     rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]++)\s*(?:(numeric|real|integer)|(string|date)|(\{{{_LEVEL}(?:,{_LEVEL})*+\}}))"
 )
+_VALUE = re.compile(rf"%.*|({_QUOTED}|[^\s,%]+)")  # Weka parts values at any run of commas and spaces
 _FAULTS: dict[type[Exception], str] = {
     arff.BadDataFormat: "this row does not have a value for each attribute",
     arff.BadNominalValue: "this row has a value that its attribute does not declare",
@@ -41,7 +42,7 @@ class ArffReader(BatchReader):
         super().__init__(stream.file, schema, settings, precedent)
 
     def _lines(self) -> Iterator[str]:
-        """The library knows no dates, truncates integers where Weka does not, and is strict about spaces."""
+        """The library knows no dates, truncates integers where Weka does not, and is stricter about separators."""
         lines = (line.decode().strip() for line in self._stream.lines())
         for line in lines:
             if found := _ATTRIBUTE.match(line):
@@ -53,7 +54,8 @@ class ArffReader(BatchReader):
                 yield "@relation table" if line.lower().startswith("@relation") else line
             if line.lower().startswith("@data"):
                 break
-        yield from lines
+        for line in lines:
+            yield line if line.startswith("{") else ",".join(filter(None, _VALUE.findall(line)))
 
     @contextmanager
     def _reporting_faults(self) -> Iterator[None]:

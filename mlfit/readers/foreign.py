@@ -21,7 +21,7 @@ _BINARY = [
     (rb"\x93NUMPY", "a NumPy array", _SAVE),
     (rb"\x80[\x02-\x05]", "a Python pickle", _SAVE),
     (rb"Obj\x01", "an Avro file", _SAVE),
-    (rb"ORC[\0-\x08\n\x11]", "an ORC file", _SAVE),
+    (rb"ORC.{0,32}\0", "an ORC file", _SAVE),
     (rb"FEA1\0", "a Feather file of version 1", "Save it again, as Feather version 2 or Parquet."),
     (rb"\*\*COMPRESSED\*\*", "a SAS CPORT file", "In SAS, save it as sas7bdat or XPORT."),
     (rb".{257}ustar[\0 ]", "a tar archive", _UNPACK),

@@ -22,7 +22,9 @@ def _starts(pattern: bytes) -> Callable[["Stream"], bool]:
 
 
 def _zip_with(part: str) -> Callable[["Stream"], bool]:
-    return lambda stream: stream.archive is not None and part in stream.archive.namelist()
+    return lambda stream: (
+        any(re.fullmatch(part, name) for name in stream.archive.namelist()) if stream.archive else False
+    )
 
 
 def _text(reader: str, recognises: Callable[["Stream"], bool] | None, *options: str) -> Format:
@@ -46,9 +48,9 @@ FORMATS = {
     "arff": _text("arff:ArffReader", _starts(rb"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s")),
     "parquet": _binary("parquet:ParquetReader", _starts(rb"PAR1"), "decimal"),
     "arrow": _binary("ipc:IpcReader", _starts(rb"ARROW1\0\0|\xff{4}[\0-\xff]{3}\0"), "decimal"),
-    "xlsx": _binary("xlsx:XlsxReader", _zip_with("xl/workbook.xml"), *_SHEET),
+    "xlsx": _binary("xlsx:XlsxReader", _zip_with(r"(?:xl/)?_rels/workbook\.xml\.rels"), *_SHEET),
     "xls": _binary("workbook:WorkbookReader", _starts(rb"\xd0\xcf\x11\xe0"), *_SHEET),
-    "ods": _binary("ods:OdsReader", _zip_with("content.xml"), *_SHEET),
+    "ods": _binary("ods:OdsReader", _zip_with(r"META-INF/manifest\.xml"), *_SHEET),
     "stata": _binary("readstat:StataReader", _starts(_STATA), "decimal", "encoding"),
     "spss": _binary("readstat:SpssReader", _starts(rb"\$FL[23]"), "decimal", "encoding"),
     "sas": _binary("readstat:SasReader", _starts(_SAS), "decimal", "encoding"),

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook
 
+from mlfit.readers.archive import repacked
 from mlfit.readers.sheet import UNCALCULATED, Merge
 from mlfit.readers.stream import Stream
 from mlfit.readers.workbook import WorkbookReader, rows_of
@@ -22,13 +23,20 @@ _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?"
 
 
 class OdsReader(WorkbookReader):
+    def _source(self, stream: Stream) -> Any:
+        """calamine needs a mimetype, which the standard leaves optional and Google Sheets has left out."""
+        assert stream.archive
+        if "mimetype" in (parts := stream.archive.namelist()):
+            return stream.whole()
+        return repacked(stream.archive, parts, {"mimetype": b"application/vnd.oasis.opendocument.spreadsheet"})
+
     def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
         assert stream.archive
         rows, merges = rows_of(book.get_sheet_by_name(name, load_merged_cells=False)), []
         xml = stream.archive.read("content.xml")
         if not any(sign in xml for sign in (b"rows-spanned", b":formula=", b":time-value=")):
             return rows, []
-        elapsed = _elapsed_time_styles(stream.archive.read("styles.xml"), xml)
+        elapsed = _elapsed_time_styles(xml, *map(stream.archive.read, {"styles.xml"} & {*stream.archive.namelist()}))
         width = len(rows[0]) if rows else 0
         for lines, columns, style, cell in _placed_cells(xml, name):
             if (span := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:

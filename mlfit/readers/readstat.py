@@ -29,7 +29,7 @@ class _ReadStatReader(BatchReader):
         self, stream: Stream, settings: FileSettings, precedent: Precedent | None, sibling: Reader | None = None
     ) -> None:
         if not find_spec("pyreadstat"):
-            raise missing_extra(f"{stream.file} is a {self._program} file, and reading it", "readstat")
+            raise missing_extra(f"{stream.file} is {self._program} data, and reading it", "readstat")
         self.file, self._source, self._encoding = stream.file, stream.whole(), settings.encoding
         self._max_rows = settings.max_rows
         first, metadata = self._read(row_limit=100)
@@ -44,7 +44,7 @@ class _ReadStatReader(BatchReader):
         import pyreadstat
 
         faults = pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError, ValueError
-        with reporting_damage(self.file, f"a {self._program} file", *faults), warnings.catch_warnings(action="ignore"):
+        with reporting_damage(self.file, f"{self._program} data", *faults), warnings.catch_warnings(action="ignore"):
             self._source.seek(0)
             read = getattr(pyreadstat, self._function)
             return read(self._source, encoding=self._encoding, output_format="dict", **options)

@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook
 
+from mlfit.readers.archive import repacked
 from mlfit.readers.sheet import UNCALCULATED, Merge
 from mlfit.readers.stream import Stream
 from mlfit.readers.workbook import WorkbookReader, rows_of
@@ -24,46 +25,51 @@ _WIDEST_GAP = 26
 
 
 class XlsxReader(WorkbookReader):
+    """calamine is always given a copy of the archive, as it refuses some whose headers are slightly at odds."""
+
+    def _source(self, stream: Stream) -> Any:
+        assert stream.archive
+        return repacked(stream.archive, _parts(stream.archive, r"workbook\.xml|\.rels"), {})
+
     def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
-        archive = stream.archive
-        assert archive
-        workbook = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        part = _part_of(archive, workbook, name)
-        xml = archive.read(part)
-        moves = _moves(xml)
-        merges = [
-            Merge(_position(moves.get(letters, letters)), int(first) - 1, int(last) - 1)
-            for letters, first, last in _MERGED.findall(xml, xml.rfind(b"sheetData"))
-        ]
-        awaits_calculation = any(each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr"))
-        amended = _marking_uncalculated(xml, awaits_calculation)
-        if moves:
-            amended = _FAR_CELL.sub(lambda cell: b' r="' + moves.get(cell[1], cell[1]) + cell[2], amended)
-        if amended is not xml:
-            book = CalamineWorkbook.from_filelike(_with_part(archive, part, amended))
-        del xml, amended
-        return rows_of(book.get_sheet_by_name(name, load_merged_cells=False)), merges
+        source, merges = _amended(stream.archive, name)
+        with source:
+            book = CalamineWorkbook.from_filelike(source)
+        with book:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        return rows_of(sheet), merges
 
 
-def _part_of(archive: zipfile.ZipFile, workbook: ElementTree.Element, name: str) -> str:
+def _amended(archive: Any, name: str) -> tuple[io.BytesIO, list[Merge]]:
+    """A workbook in which only this sheet can be read, and its merged cells."""
+    main = _parts(archive, r"(?:^|/)workbook\.xml")[0]
+    workbook = ElementTree.fromstring(archive.read(main))
+    part = _sheet_part(archive, main, workbook, name)
+    xml = archive.read(part)
+    moves = _moves(xml)
+    merges = [
+        Merge(_position(moves.get(letters, letters)), int(first) - 1, int(last) - 1)
+        for letters, first, last in _MERGED.findall(xml, xml.rfind(b"sheetData"))
+    ]
+    awaits_calculation = any(each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr"))
+    xml = _marking_uncalculated(xml, awaits_calculation)
+    if moves:
+        xml = _FAR_CELL.sub(lambda cell: b' r="' + moves.get(cell[1], cell[1]) + cell[2], xml)
+    shared = [each for each in _parts(archive, r"\.xml|\.rels") if not re.search("worksheets/|pivotCache/", each)]
+    return repacked(archive, shared, {part: xml}), merges
+
+
+def _parts(archive: zipfile.ZipFile, ending: str) -> list[str]:
+    return [part for part in archive.namelist() if re.search(f"(?:{ending})$", part, re.IGNORECASE)]
+
+
+def _sheet_part(archive: zipfile.ZipFile, main: str, workbook: ElementTree.Element, name: str) -> str:
     sheet = next(sheet for sheet in workbook.iterfind("{*}sheets/{*}sheet") if sheet.get("name") == name)
     key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    folder = posixpath.dirname(main)
+    links = ElementTree.fromstring(archive.read(posixpath.join(folder, "_rels/workbook.xml.rels")))
     target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-    path = posixpath.normpath(posixpath.join("/xl", target))[1:]
-    return next(part for part in archive.namelist() if part.lower() == path.lower())
-
-
-def _with_part(archive: zipfile.ZipFile, sheet: str, xml: bytes) -> io.BytesIO:
-    """A copy that has no other sheet."""
-    copy = io.BytesIO()
-    with zipfile.ZipFile(copy, "w") as amended:
-        amended.writestr(sheet, xml)
-        for part in archive.namelist():
-            if part != sheet and not part.startswith(("xl/worksheets/", "xl/media/")):
-                amended.writestr(part, archive.read(part))
-    copy.seek(0)
-    return copy
+    return _parts(archive, "^" + re.escape(posixpath.normpath(posixpath.join("/", folder, target))[1:]))[0]
 
 
 def _position(letters: bytes) -> int:
@@ -110,5 +116,4 @@ def _marking_uncalculated(xml: bytes, awaits_calculation: bool) -> bytes:
         place = b"".join(re.findall(rb"""\sr=["']\w+["']""", cell["attributes"]))
         return (b'<~c%s t="str"><~v>%s</~v></~c>' % (place, UNCALCULATED.encode())).replace(b"~", found[1])
 
-    amended = formula.sub(marked, xml)
-    return amended if UNCALCULATED.encode() in amended else xml
+    return formula.sub(marked, xml)
