@@ -376,6 +376,11 @@ def test_a_table_in_memory(make):
     assert [chunk.texts["zip"].cell(row) for row in range(3)] == ["01", "02", ""]
 
 
+def test_the_bins_of_a_frame_are_levels():
+    _, (chunk,) = chunks_of(pd.DataFrame({"age": pd.cut([30, 10, 99], [0, 17.5, 65])}))
+    assert [chunk.texts["age"].cell(row) for row in range(3)] == ["17.5 to 65", "0 to 17.5", ""]
+
+
 def test_the_index_of_a_frame_is_row_names():
     assert chunks_of(pd.DataFrame({"x": [1.0, 2.0]}, pd.Index([7, 3], name="id")))[0].row_names == {"id"}
 

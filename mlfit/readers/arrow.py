@@ -45,6 +45,9 @@ def spelled(array: pa.Array) -> pa.Array:
     """Each value as text. NaN is null."""
     if pa.types.is_dictionary(array.type):
         return spelled(array.dictionary).take(array.indices)
+    if getattr(array.type, "extension_name", None) == "pandas.interval":  # the bins of pandas.cut
+        left, right = (spelled(array.storage.field(end)) for end in ("left", "right"))
+        return pc.binary_join_element_wise(left, right, text_scalar(" to "))
     if pa.types.is_floating(array.type):
         array = pc.if_else(pc.is_nan(array), pa.nulls(1, array.type)[0], array)
     return array.cast(pa.string())

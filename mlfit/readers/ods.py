@@ -19,16 +19,17 @@ from mlfit.readers.workbook import WorkbookReader, rows_of
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
+_MIMETYPE = b"application/vnd.oasis.opendocument.spreadsheet"
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 
 
 class OdsReader(WorkbookReader):
-    def _source(self, stream: Stream) -> Any:
+    def _open(self, stream: Stream) -> CalamineWorkbook:
         """calamine needs a mimetype, which the standard leaves optional and Google Sheets has left out."""
         assert stream.archive
         if "mimetype" in (parts := stream.archive.namelist()):
-            return stream.whole()
-        return repacked(stream.archive, parts, {"mimetype": b"application/vnd.oasis.opendocument.spreadsheet"})
+            return super()._open(stream)
+        return CalamineWorkbook.from_filelike(repacked(stream.archive, parts, {"mimetype": _MIMETYPE}))
 
     def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
         assert stream.archive

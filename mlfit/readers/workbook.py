@@ -39,7 +39,7 @@ class WorkbookReader(DelimitedReader):
     def _sheet_as_text(self, stream: Stream, wanted: str | None) -> tuple[bytes, list[Note]]:
         progress.announce(f"Reading {stream.file}")
         with _reporting_damage(stream.file):
-            book = CalamineWorkbook.from_filelike(self._source(stream))
+            book = self._open(stream)
             candidates = _candidates(book, wanted, stream.file)
             for name in candidates:
                 rows, merges = self._cells(stream, book, name)
@@ -52,9 +52,8 @@ class WorkbookReader(DelimitedReader):
         note = Note("skipped", f"{stream.file}: read sheet {quoted(name)}, not {others}. See --sheet.")
         return as_text(rows), [note] if others else []
 
-    def _source(self, stream: Stream) -> Any:
-        """A file from which calamine can list the sheets."""
-        return stream.whole()
+    def _open(self, stream: Stream) -> CalamineWorkbook:
+        return CalamineWorkbook.from_filelike(stream.whole())
 
     def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)

@@ -3,7 +3,6 @@
 The parts and their elements are those of ECMA-376, part 1, sections 18.2 and 18.3.
 """
 
-import io
 import posixpath
 import re
 import zipfile
@@ -12,7 +11,7 @@ from string import ascii_uppercase
 from typing import Any
 from xml.etree import ElementTree
 
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook
 
 from mlfit.readers.archive import repacked
 from mlfit.readers.sheet import UNCALCULATED, Merge
@@ -25,23 +24,21 @@ _WIDEST_GAP = 26
 
 
 class XlsxReader(WorkbookReader):
-    """calamine is always given a copy of the archive, as it refuses some whose headers are slightly at odds."""
-
-    def _source(self, stream: Stream) -> Any:
+    def _open(self, stream: Stream) -> CalamineWorkbook:
         assert stream.archive
-        return repacked(stream.archive, _parts(stream.archive, r"workbook\.xml|\.rels"), {})
+        try:
+            return super()._open(stream)
+        except CalamineError:  # it refuses a zip whose two headers for a part differ, even in the time of day
+            return CalamineWorkbook.from_filelike(repacked(stream.archive, stream.archive.namelist(), {}))
 
     def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
-        source, merges = _amended(stream.archive, name)
-        with source:
-            book = CalamineWorkbook.from_filelike(source)
-        with book:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        return rows_of(sheet), merges
+        assert stream.archive
+        amended, merges = _examine(stream.archive, name)
+        return rows_of((amended or book).get_sheet_by_name(name, load_merged_cells=False)), merges
 
 
-def _amended(archive: Any, name: str) -> tuple[io.BytesIO, list[Merge]]:
-    """A workbook in which only this sheet can be read, and its merged cells."""
+def _examine(archive: zipfile.ZipFile, name: str) -> tuple[CalamineWorkbook | None, list[Merge]]:
+    """A workbook with just this sheet, if that needs amending; and its merged cells."""
     main = _parts(archive, r"(?:^|/)workbook\.xml")[0]
     workbook = ElementTree.fromstring(archive.read(main))
     part = _sheet_part(archive, main, workbook, name)
@@ -52,11 +49,13 @@ def _amended(archive: Any, name: str) -> tuple[io.BytesIO, list[Merge]]:
         for letters, first, last in _MERGED.findall(xml, xml.rfind(b"sheetData"))
     ]
     awaits_calculation = any(each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr"))
-    xml = _marking_uncalculated(xml, awaits_calculation)
+    amended = _marking_uncalculated(xml, awaits_calculation)
     if moves:
-        xml = _FAR_CELL.sub(lambda cell: b' r="' + moves.get(cell[1], cell[1]) + cell[2], xml)
+        amended = _FAR_CELL.sub(lambda cell: b' r="' + moves.get(cell[1], cell[1]) + cell[2], amended)
+    if amended == xml:
+        return None, merges
     shared = [each for each in _parts(archive, r"\.xml|\.rels") if not re.search("worksheets/|pivotCache/", each)]
-    return repacked(archive, shared, {part: xml}), merges
+    return CalamineWorkbook.from_filelike(repacked(archive, shared, {part: amended})), merges
 
 
 def _parts(archive: zipfile.ZipFile, ending: str) -> list[str]:
