@@ -82,8 +82,13 @@ def test_a_stray_cell_does_not_become_the_target():
 
 def test_a_header_that_comes_again():
     write("t.csv", "x,y\n1,3\n2,5\n4,9\n" * 2)
-    assert "line 5, column 'x'" in (message := refusal("fit-linear t.csv"))
-    assert "header comes again" in message
+    assert "line 5: 'x,y' is not a row" in refusal("fit-linear t.csv")
+
+
+@pytest.mark.parametrize("above", ["", "Title\n"])
+def test_too_many_columns(above):
+    write("t.csv", above + ("1," * 100_001 + "1\n") * 3)
+    assert "100002 columns is over the limit" in refusal("fit-linear t.csv")
 
 
 def test_an_absent_file():

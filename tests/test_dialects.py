@@ -5,12 +5,18 @@ import csv
 import gzip
 import io
 import lzma
+import re
+from random import Random
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import fit, mlfit, process, refusal, write
+
+from mlfit.readers.opening import open_reader
+from mlfit.readers.reader import Request
+from mlfit.settings import FileSettings
 
 HEADER = ["size", "kind of pet", "rate", "y"]
 
@@ -76,6 +82,38 @@ def test_cells_are_those_that_the_csv_module_wrote(tiny_pieces, cells, quoting):
     assert [[row["left"], round((float(row["prediction"]) - 1) / 2), row["right"]] for row in found] == rows
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_cells_are_those_that_the_csv_module_reads(seed):
+    """Also where no writer would put a quote, and wherever the pieces and spans happen to end."""
+    random = Random(seed)
+    delimiter, newline = random.choice(",;\t|"), random.choice(["\n", "\r\n"])
+
+    def cell():
+        text = "".join(random.choices(["a", "é", " ", '"', '"', "\n", delimiter], k=random.randrange(6)))
+        if random.random() < 0.5:
+            return '"' + text.replace('"', '""') + '"'
+        return re.sub(f'"+|[\n{delimiter}]', '"', text).lstrip(' "')
+
+    rows = [["a", "n", "b", "c"], *([cell(), str(row), cell(), cell()] for row in range(150))]
+    text = "".join(delimiter.join(row) + newline * random.choice([1, 1, 1, 2]) for row in rows)
+    write("t.csv", text.rstrip() if seed % 2 and rows[-1][-1].strip() == rows[-1][-1] != "" else text)
+    lines, expected = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), []
+    for row in filter(None, lines):
+        expected.append([lines.line_num - "".join(row).count("\n"), *row])
+
+    size, options = random.randrange(1, 400), FileSettings(delimiter=delimiter, header=True)
+    request = Request(dict(enumerate("anbc")), frozenset("anbc"), size + 4, size + 4)
+    with open_reader("t.csv", options) as reader:
+        spans = reader.spans(3 * size) if seed % 3 else [None]
+        chunks = [parse() for span in spans for parse in reader.parses(request, span)]
+    found = [
+        [chunk.lines[row], *(chunk.texts[name].cell(row) for name in "anbc")]
+        for chunk in chunks
+        for row in range(chunk.rows)
+    ]
+    assert found == expected[1:]
+
+
 def test_a_formatted_number_far_down_a_plain_column():
     rows = make_rows(0, count=2000, kinds=["ant", "bee"])
     rows[1500][0] = 1234.5
@@ -120,7 +158,7 @@ def test_formatted_numbers(pattern, swap):
     assert_same_as_plain(rows, "t.csv")
 
 
-@pytest.mark.parametrize("cell", ["1,23{}", "{}%", "R$ {},99", "{}.25 EUR", "#DIV/0!"])
+@pytest.mark.parametrize("cell", ["1,23{}", "({}00)", "#DIV/0!"])
 def test_numbers_that_cannot_be_read_never_become_levels(cell):
     write("t.tsv", "x\ty\n" + "".join(f"{cell.format(index % 3)}\t{index}\n" for index in range(9)))
     assert "line 2, column 'x'" in refusal("fit-linear t.tsv")

@@ -1,5 +1,6 @@
 """Makes a chunk's columns the kinds that a model takes them as."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from mlfit.arrays import Floats
 from mlfit.errors import DataError, quoted
-from mlfit.readers.cells import Kind
-from mlfit.readers.chunk import Chunk
+from mlfit.readers import arrow
+from mlfit.readers.cells import Kind, Style, classify, clean, tidied
+from mlfit.readers.chunk import Chunk, Text
+from mlfit.readers.units import split_units
 
 
 def conform(chunk: Chunk, numbers: Sequence[str], texts: Sequence[str]) -> Chunk:
@@ -22,14 +25,39 @@ def conform(chunk: Chunk, numbers: Sequence[str], texts: Sequence[str]) -> Chunk
 
 
 def _numbers(chunk: Chunk, name: str) -> Floats:
-    text = chunk.texts[name]
-    kinds, numbers = text.read(chunk.style)
+    text, unit = chunk.texts[name], dict(chunk.style.units).get(name, "")
+    kinds, numbers = text.read(chunk.style, unit)
     for row in np.flatnonzero(kinds > Kind.NUMBER)[:1]:
         cell = text.cell(row).strip()
-        remedy = "If it marks a gap, name it with --na; if the column holds labels, name it with --categorical."
-        if kinds[row] == Kind.UNREADABLE and ("," in cell or "." in cell):
-            remedy = f"If it is one, give its decimal mark with --decimal, or save it without formatting. {remedy}"
-        if cell == name:
-            remedy = "The header comes again here. Delete it, or give each of the joined files on its own."
-        raise DataError(f"{chunk.place(row, name)}: {quoted(cell)} is not a plain, finite number. {remedy}")
+        raise DataError(f"{chunk.place(row, name)}: {quoted(cell)} {_fault(cell, text, name, chunk.style, unit)}")
     return numbers
+
+
+def _fault(cell: str, column: Text, name: str, style: Style, unit: str) -> str:
+    """What is wrong with a cell, and a remedy that would mend it."""
+    alone, typed = tidied(arrow.to_strings([cell])), shlex.quote(name)
+    if clean(cell) == name:
+        return "is not a number. The header comes again here. Delete it, or give each of the joined files on its own."
+    if (found := split_units(alone)[0][1]) not in ("", unit):
+        fault = (
+            f"is not in {unit}, as the column is" if unit else f"has the unit or flag {quoted(found)}, unlike others"
+        )
+        return f"{fault}. Write its numbers alike, or give --drop {typed} or, for labels, --categorical {typed}."
+    marks = sorted(".,", key=lambda mark: mark != style.decimal)
+    readings = {mark: classify(alone, style._replace(decimal=mark, grouped=True), unit).numbers[0] for mark in marks}
+    if remedies := [
+        f"{number:.15g}, give --decimal '{mark}'" for mark, number in readings.items() if np.isfinite(number)
+    ]:
+        if style.grouped:
+            return (
+                f"does not have the decimal mark of the file, which is '{style.decimal}'. Write all its numbers alike."
+            )
+        return f"is not a plain number. If it is {'; if '.join(remedies)}."
+    gaps = [cell]
+    if classify(alone, style).kinds[0] == Kind.MARK:
+        spellings = tidied(column.spellings)
+        gaps = arrow.take(spellings, np.flatnonzero(classify(spellings, style).kinds == Kind.MARK)).unique().to_pylist()
+    return (
+        f"is not a plain, finite number. If it marks a gap, give --na {shlex.quote(','.join(gaps)[:80])} or, "
+        f"if the column holds labels, --categorical {typed}."
+    )

@@ -1,6 +1,7 @@
 """Reads the training files and settles their columns; reads other files to match."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ from mlfit.errors import DataError, counted, listed, place
 from mlfit.execution.source import Source
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
+from mlfit.readers.footer import TableEndsError
 from mlfit.readers.matching import match_columns
+from mlfit.readers.names import refuse_repeats
 from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import can_reopen, display_name
@@ -64,6 +67,7 @@ class _Shards:
 
     def _request(self, names: list[str], keep_text: set[str]) -> Request:
         wanted = set(names)
+        refuse_repeats(self.first.columns, wanted, self.first.file, can_drop=True)
         self.growth = self.choices.growth(len(wanted - keep_text - self.first.empty - self.first.row_names))
         columns = {position: name for position, name in enumerate(self.first.columns) if name in wanted}
         return self._engine.request(columns, keep_text, self.growth)
@@ -77,9 +81,10 @@ class _Shards:
 
 def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_text: set[str] | None = None) -> Table:
     shards = _Shards(data, file, engine, keep_text or set())
-    chunks, first = engine.load(shards), shards.first
+    with _counting_rows_above(data.train, file):
+        chunks, first = engine.load(shards), shards.first
     notes = shards.notes + _count_rows(chunks, first.file)
-    columns = survey(chunks, first.style, engine.level_limit)
+    columns = survey(chunks, first.style, engine.level_limit, first.file)
     schema, left_out = assign_roles(first, columns, shards.choices)
     if lost := {name for name in schema.all_texts if columns[name].lost_spelling}:
         if keep_text is None and all(map(can_reopen, data.train)):
@@ -89,40 +94,72 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
             f"{place(first.file, column=min(lost))}: it starts with numbers and then is mostly words, and a pipe "
             "cannot be read again. Name it with --categorical."
         )
-    chunks = _conformed(chunks, schema)
+    units = tuple((name, columns[name].unit) for name in schema.all_numbers if columns[name].unit)
+    precedent = shards.precedent._replace(units=units, settings=file._replace(max_rows=None))
+    chunks = _conformed(chunks, schema, precedent)
     named = shards.choices.named
     if found := tuple(find_row_numbers(chunks, [name for name in schema.numbers if name not in named])):
         schema = replace(schema, numbers=tuple(name for name in schema.numbers if name not in found))
         left_out.append(Note("left-out", f"Left out {listed(found)}: row numbers.", found))
-    notes += left_out + check_oddities(chunks, schema.all_numbers, schema.numbers)
-    return Table(chunks, first.file, schema, shards.choices, shards.growth, shards.precedent, notes)
+    notes += left_out + _note_units(precedent) + check_oddities(chunks, schema.all_numbers, schema.numbers)
+    return Table(chunks, first.file, schema, shards.choices, shards.growth, precedent, notes)
 
 
 def read_test(path: str, table: Table, engine: Engine) -> tuple[Source[Chunk], list[Note]]:
     schema, precedent = table.schema, table.precedent
-    with open_reader(path, FileSettings(), precedent) as reader:
+    with open_reader(path, FileSettings(), precedent) as reader, _explaining_second_table():
         columns = match_columns(reader, precedent, schema.required, schema.optional)
         request = engine.request(columns, schema.all_texts, table.growth)
         chunks = engine.load([OpenFile(path, FileSettings(), precedent, reader, request)])
     notes = reader.notes + _count_rows(chunks, display_name(path))
-    chunks = _conformed(chunks, schema)
+    chunks = _conformed(chunks, schema, precedent)
     check_oddities(chunks, [name for name in schema.all_numbers if name in columns.values()], ())
     return chunks, notes
 
 
+@contextmanager
+def _counting_rows_above(paths: Sequence[str], settings: FileSettings) -> Iterator[None]:
+    """Pieces are parsed apart, so one that meets a second table does not know how many rows the first has."""
+    try:
+        yield
+    except TableEndsError as error:
+        for path in paths:
+            if error.rows is None and display_name(path) == error.file and can_reopen(path):
+                with open_reader(path, settings) as reader:
+                    error.rows = reader.rows_above(error.line)
+        raise
+
+
+@contextmanager
+def _explaining_second_table() -> Iterator[None]:
+    try:
+        yield
+    except TableEndsError as error:
+        raise DataError(f"{error.fault} Save the rows to test on as a table of their own.") from error
+
+
 def _count_rows(chunks: Source[Chunk], file: str) -> list[Note]:
-    rows, blank = chunks.sum(lambda chunk: (chunk.rows, chunk.blank_rows)) if len(chunks) else (0, 0)
+    rows, blank, notes = chunks.sum(lambda it: (it.rows, it.blank_rows, [*it.notes])) if len(chunks) else (0, 0, [])
     if not rows:
         raise DataError(f"{file}: there are no rows of data in it.")
-    return note_blank_rows(blank, file)
+    return notes + note_blank_rows(blank, file)
+
+
+def _note_units(precedent: Precedent) -> list[Note]:
+    found = listed(f"{name} in {unit}" for name, unit in precedent.units)
+    return [Note("unit", f"Read as numbers: {found}.", tuple(dict(precedent.units)))] if found else []
 
 
 def note_blank_rows(count: int, file: str) -> list[Note]:
     return [Note("skipped", f"{file}: skipped {counted(count, 'blank row')}.")] if count else []
 
 
-def _conformed(chunks: Source[Chunk], schema: Schema) -> Source[Chunk]:
+def _conformed(chunks: Source[Chunk], schema: Schema, precedent: Precedent) -> Source[Chunk]:
+    def conformed(chunk: Chunk) -> Chunk:
+        return schema.conform(replace(chunk, style=chunk.style._replace(units=units)) if units else chunk)
+
+    units = precedent.units
     only_text = set(schema.all_texts) - set(schema.all_numbers)
     if chunks.sum(lambda chunk: chunk.rows * bool(chunk.texts.keys() - only_text)):
-        return chunks.map(schema.conform).stored(release=True)
+        return chunks.map(conformed).stored(release=True)
     return chunks

@@ -1,19 +1,27 @@
 """What kind of thing each column holds, judged on all of its cells."""
 
 from collections import Counter
+from collections.abc import Callable
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlfit.dataset.tally import Tallies, Tally
+from mlfit.arrays import Floats, Ints
+from mlfit.dataset.tally import SampledTally, Tallies
 from mlfit.execution.source import Source
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, classify, tidied
 from mlfit.readers.chunk import Chunk
+from mlfit.readers.units import split_units
 
-_SPELLINGS_EXAMINED = 20_000
+_MOST_SPELLINGS = 20_000
+_FEWEST_SPELLINGS = 200  # which count the distinct ones to within 1 / sqrt(200), or 7%
+_TALLIES_IN_HAND = 8  # of one column: the sum so far, those of each thread, and what is waiting to be merged
+_MANY = 20  # more distinct values than a set of labels usually has
 
 
 class Content(Enum):
@@ -27,45 +35,81 @@ class Column(NamedTuple):
     content: Content
     is_identifier: bool
     lost_spelling: bool  # some chunks were parsed as numbers before the words came
+    unit: str = ""
 
 
-def survey(chunks: Source[Chunk], style: Style, level_limit: int) -> dict[str, Column]:
-    def summarise(chunk: Chunk) -> tuple[Counter[str], Counter[str], Tallies]:
+class _Measures(NamedTuple):
+    """The cells that are a number and a unit, or a flag."""
+
+    units: Counter[str]
+    words: float  # how many of them would otherwise count as words
+    distinct_numbers: int
+
+
+def survey(chunks: Source[Chunk], style: Style, level_limit: int, first_file: str) -> dict[str, Column]:
+    def summarise(chunk: Chunk) -> tuple[Counter[str], Counter[str], Counter[str], Tallies]:
         rows = Counter(dict.fromkeys(chunk.numeric, chunk.rows))
         gaps = Counter({name: int(np.isnan(chunk.column(name)).sum()) for name in chunk.incomplete})
-        texts = {name: Tally(text.spellings, text.codes, None, level_limit) for name, text in chunk.texts.items()}
-        return rows, gaps, Tallies(texts)
+        texts = {name: text for name, text in chunk.texts.items() if not text.is_blank}
+        limit = max(min(level_limit // (_TALLIES_IN_HAND * len(texts) or 1), _MOST_SPELLINGS), _FEWEST_SPELLINGS)
+        tallies = {name: SampledTally(text.spellings, text.codes, limit) for name, text in texts.items()}
+        return rows, gaps, Counter(chunk.texts.keys()), Tallies(tallies)
 
-    parsed, gaps, tallies = chunks.sum(summarise)
-    return {
-        name: _judge(parsed[name] - gaps[name], parsed[name] > 0, tallies.get(name), style)
-        for name in {*parsed, *tallies}
-    }
+    def has_bare_numbers(name: str) -> bool:
+        return bool(chunks.sum(lambda chunk: int(chunk.file == first_file and _has_nonzero_number(chunk, name))))
+
+    parsed, gaps, written, tallies = chunks.sum(summarise)
+    columns = {}
+    for name in {*parsed, *written}:
+        numbers, was_parsed = parsed[name] - gaps[name], parsed[name] > 0
+        if isinstance(tally := tallies.get(name), SampledTally):
+            columns[name] = _judge(numbers, was_parsed, tally, style, partial(has_bare_numbers, name))
+        else:
+            columns[name] = Column(Content.NUMBERS if numbers else Content.NOTHING, False, was_parsed)
+    return columns
 
 
-def _judge(parsed_numbers: int, was_parsed: bool, tally: Tally | None, style: Style) -> Column:
-    if tally is None:
-        return Column(Content.NUMBERS if parsed_numbers else Content.NOTHING, False, was_parsed)
+def _has_nonzero_number(chunk: Chunk, name: str) -> bool:
+    numbers = chunk.column(name) if name in chunk.numeric else chunk.texts[name].read(chunk.style).numbers
+    return bool(np.nan_to_num(numbers).any())
+
+
+def _judge(
+    parsed_numbers: int, was_parsed: bool, tally: SampledTally, style: Style, has_bare_numbers: Callable[[], bool]
+) -> Column:
     spellings, rows, _ = tally.counts
-    # Of very many spellings, the commonest are all examined and the rest are sampled.
-    stride = 1 + len(spellings) // _SPELLINGS_EXAMINED
-    is_common = rows * _SPELLINGS_EXAMINED > rows.sum()
-    examined = np.flatnonzero(is_common | (np.arange(len(rows)) % stride == 0))
-    stands_for = np.where(is_common[examined], 1, stride)
-    spellings = arrow.take(spellings, examined)
-    kinds = classify(spellings, style).kinds
-    cells = np.bincount(kinds, rows[examined] * stands_for, len(Kind))
+    spellings, stands_for = tidied(spellings), tally.stands_for
+    kinds, rows = classify(spellings, style).kinds, rows * stands_for
+    cells = np.bincount(kinds, rows, len(Kind))
+    plain = parsed_numbers + cells[Kind.NUMBER]
+    numbers, words = plain + cells[Kind.UNREADABLE], cells[Kind.WORD] + cells[Kind.DATE]
 
-    numbers = parsed_numbers + cells[Kind.NUMBER] + cells[Kind.UNREADABLE]
-    words = cells[Kind.WORD] + cells[Kind.DATE]
+    measures, unit = _find_measures(spellings, kinds, rows), ""
+    if measures.units:
+        # 900 beside 12k is not in thousands. Zero is the same in any unit, and a later file may leave the unit out.
+        unit = "" if plain and has_bare_numbers() else measures.units.most_common(1)[0][0]
+        is_one_unit = unit and len(measures.units) == 1 and classify(spellings, style, unit).kinds.max() < Kind.DATE
+        are_many = measures.distinct_numbers > max(_MANY, 4 * len(measures.units))
+        if (is_one_unit or are_many) and numbers + measures.words > words - measures.words:
+            return Column(Content.NUMBERS, False, was_parsed, unit)
+
     is_word = np.flatnonzero(kinds >= Kind.DATE)
-    distinct = len(pc.utf8_lower(tidied(arrow.take(spellings, is_word))).unique())
-    distinct = distinct if stride == 1 else stands_for[is_word].sum()
-    is_identifier = bool(words > (numbers + words) / 10 and distinct > 20 and distinct > words - distinct)
-    if not numbers + words:
-        content = Content.NOTHING
-    elif numbers > words:
-        content = Content.NUMBERS
-    else:
-        content = Content.DATES if cells[Kind.DATE] > (numbers + words) / 2 else Content.WORDS
-    return Column(content, is_identifier, was_parsed)
+    distinct = len(pc.utf8_lower(arrow.take(spellings, is_word)).unique())
+    distinct = distinct if (stands_for == 1).all() else stands_for[is_word].sum()
+    is_identifier = bool(words > (numbers + words) / 10 and distinct > _MANY and distinct > words - distinct)
+    if numbers > words and (numbers > words + cells[Kind.MARK] or not words):
+        return Column(Content.NUMBERS, is_identifier, was_parsed, unit)
+    if cells[Kind.DATE] > (numbers + words) / 2:
+        return Column(Content.DATES, is_identifier, was_parsed)
+    return Column(Content.WORDS if words + cells[Kind.MARK] else Content.NOTHING, is_identifier, was_parsed)
+
+
+def _find_measures(spellings: pa.Array, kinds: Ints, rows: Floats) -> _Measures:
+    found = np.flatnonzero((kinds != Kind.DATE) & arrow.matches(spellings, r"\D{0,5}\d.{0,40}"))
+    parts = split_units(arrow.take(spellings, found)) if (kinds[found] > Kind.NUMBER).any() else []
+    units, words = Counter[str](), 0.0
+    for (_, unit), kind, count in zip(parts, kinds[found].tolist(), rows[found].tolist(), strict=False):
+        if unit and kind > Kind.NUMBER:
+            units[unit] += count
+            words += count * (kind == Kind.WORD)
+    return _Measures(units, words, len({number for number, _ in parts}))

@@ -84,7 +84,10 @@ def _refuse_totals(chunks: Source[Chunk], numeric: Sequence[str], outlines: list
         if not row.says_total:  # each of 1, 2, 4 ... is nearly the sum of those before it
             is_total &= np.abs(2 * largest.max(axis=0) - np.abs(values)) > _ROUNDING * np.abs(values)
         if is_total.sum() >= needed:
-            raise DataError(f"{place(file, row.line)}: this row is the total of the rows above it. Delete it.")
+            raise DataError(
+                f"{place(file, row.line)}: this row is the total of the rows above it. "
+                f"Delete it or, in a training file, stop above it with --max-rows {rows_above}."
+            )
 
 
 def _sizes_above(file: str, line: int, numeric: Sequence[str], chunk: Chunk) -> Floats:

@@ -4,9 +4,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mlfit.arrays import Floats, Ints
 from mlfit.readers import arrow
+
+_COMMON = 0.01  # the share of the rows from which a value is never left to chance
 
 
 class Counts(NamedTuple):
@@ -51,6 +54,52 @@ class Tally:
     @property
     def overflowed(self) -> bool:
         return len(self.counts.values) > self._limit
+
+
+class SampledTally(Tally):
+    """Past `limit` distinct values it keeps the common ones and those with the smallest hashes, which are a fair
+    sample of the rest (Gibbons, "Distinct sampling", 2001)."""
+
+    def __init__(self, values: pa.Array, codes: Ints, limit: int) -> None:
+        super().__init__(values, codes, None, 2 * limit)
+        self._rows, self._share = len(codes), 1.0
+        self._thin()
+
+    def __iadd__(self, other: Self) -> Self:
+        self._rows, self._share = self._rows + other._rows, min(self._share, other._share)
+        return super().__iadd__(other)
+
+    @property
+    def stands_for(self) -> Floats:
+        """How many distinct values each of those kept does."""
+        return np.where(self.counts.rows >= _COMMON * self._rows, 1, 1 / self._share)
+
+    def _merge(self) -> None:
+        super()._merge()
+        self._thin()
+
+    def _thin(self) -> None:
+        (values, rows, _), most = self._parts[0], self._limit // 2
+        if len(values) > most or self._share < 1:
+            hashes = _hashes(values)
+            if len(values) > most:
+                self._share = min(self._share, float(np.partition(hashes, most)[most]))
+            kept = np.flatnonzero((hashes < self._share) | (rows >= _COMMON * self._rows))
+            self._parts = [Counts(arrow.take(values, kept), rows[kept], rows[kept])]
+
+
+def _hashes(strings: pa.Array) -> Floats:
+    """Even between 0 and 1, and the same in every process. Each string's words of 8 bytes are mixed and summed."""
+    data, lengths = b"".join([arrow.bytes_of(strings), bytes(8)]), arrow.to_numpy(pc.binary_length(strings))
+    counts = lengths // 8 + 1
+    firsts, ends = np.cumsum(counts) - counts, np.cumsum(lengths)
+    places = 8 * (np.arange(counts.sum()) - np.repeat(firsts, counts))
+    words = np.ndarray(len(data) - 7, "<u8", data, strides=1)[np.repeat(ends - lengths, counts) + places]
+    words[firsts + counts - 1] &= (np.uint64(1) << (8 * (lengths % 8)).astype(np.uint64)) - np.uint64(1)
+    words += (places + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):  # SplitMix64's
+        words = (words ^ words >> np.uint64(shift)) * np.uint64(factor)
+    return np.add.reduceat(words, firsts) / 2.0**64
 
 
 class Tallies(dict[str, Tally]):

@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 
 from mlfit.arrays import Floats, Ints, Mask
 from mlfit.readers import arrow
+from mlfit.readers.units import CURRENCIES, CURRENCY_WORDS, split_units, without_unit
 
-GAP_WORDS = ("NA", "N/A", "#N/A", "NaN", "null", "?")
+GAP_WORDS = ("NA", "N/A", "#N/A", "NaN", "null", "?", ".", "..")
 
-_CURRENCIES = "$€£¥₹₩"
-_CURRENCY_WORDS = r"[a-z]{1,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|czk|zł|kč|円"
 _MONTH = (
     r"(?:jan(?:uary?)?|feb(?:ruary?)?|mar(?:ch)?|märz?|apr(?:il)?|ma[iy]|jun[ei]?|jul[iy]?|aug(?:ust)?"
     r"|sep(?:t|tember)?|o[ck]t(?:ober)?|nov(?:ember)?|de[cz](?:ember)?)\.?"
@@ -31,11 +30,12 @@ _DATE = (
 )
 # Whatever a person would call a number, or a spreadsheet's failure to compute one.
 _DIGITS = r"(?:(?:\d{1,3}(?:[,.'’ ]\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?"
-_MONEY = f"(?:[{_CURRENCIES}]|{_CURRENCY_WORDS})"
+_MONEY = f"(?:[{CURRENCIES}]|{CURRENCY_WORDS})"
 _LIKE_A_NUMBER = (
     rf"\(?[+-]?{_MONEY}? ?[+-]?{_DIGITS} ?(?:%|kr|{_MONEY})?[)-]?|[+-]?inf(?:inity)?"
     r"|#(?:div/0|value|ref|num|null|spill|calc)!|#name\?|###+"
 )
+_MARK = "[[:punct:] –—‒―·•×†]+"
 
 
 class Kind(IntEnum):
@@ -43,8 +43,9 @@ class Kind(IntEnum):
     GAP = 1  # a gap among numbers, a level among words
     NUMBER = 2
     UNREADABLE = 3  # meant as a number, but not one that can be read safely
-    DATE = 4
-    WORD = 5
+    MARK = 4  # with no letter or digit, such as - or ***
+    DATE = 5
+    WORD = 6
 
 
 class Style(NamedTuple):
@@ -54,6 +55,7 @@ class Style(NamedTuple):
     grouped: bool = False  # the decimal mark is certain, so the other mark may group thousands
     currency: str = ""
     na: tuple[str, ...] = ()
+    units: tuple[tuple[str, str], ...] = ()  # each column whose numbers may carry a unit, and that unit
 
     @property
     def pattern(self) -> str:
@@ -92,7 +94,7 @@ def to_numbers(tidy_strings: pa.Array, style: Style) -> Floats:
     return numbers
 
 
-def classify(strings: pa.Array, style: Style) -> Cells:
+def classify(strings: pa.Array, style: Style, unit: str = "") -> Cells:
     strings = tidied(strings)
     numbers = to_numbers(strings, style)
     kinds = np.where(np.isfinite(numbers), Kind.NUMBER, Kind.WORD).astype(np.int8)
@@ -100,10 +102,13 @@ def classify(strings: pa.Array, style: Style) -> Cells:
         (Kind.EMPTY, any_of(["", *style.na])),
         (Kind.GAP, any_of([*GAP_WORDS, "-nan"])),
         (Kind.UNREADABLE, _LIKE_A_NUMBER),
+        (Kind.MARK, _MARK),
         (Kind.DATE, _DATE),
     ]:
         if len(others := np.flatnonzero(kinds == Kind.WORD)):  # Arrow compiles a pattern on every call
             kinds[others[arrow.matches(arrow.take(strings, others), pattern)]] = kind
+    if unit and len(others := np.flatnonzero(kinds > Kind.NUMBER)):
+        kinds[others], numbers[others] = classify(without_unit(arrow.take(strings, others), unit), style)
     if style.na:
         kinds[style.declared_gaps(numbers)] = Kind.EMPTY
     return Cells(kinds, np.where(kinds == Kind.NUMBER, numbers, np.nan))
@@ -116,16 +121,20 @@ def any_of(words: Sequence[str]) -> str:
 def infer_style(strings: pa.Array, decimal: str | None, presumed: str, na: tuple[str, ...]) -> Style:
     """`presumed` is the decimal mark when the cells show neither, as 1,234 and 1.234 do not."""
     strings = tidied(strings)
-    unsigned = pc.utf8_trim(strings, f"+-{_CURRENCIES} ")
 
-    def proofs(mark: str, other: str) -> int:
+    def proofs(numbers: pa.Array, mark: str, other: str) -> int:
         not_thousands = rf"\d*{mark}(?:\d{{1,2}}|\d{{4,}}|\d+e[+-]?\d+)|(?:0|\d{{4,}})?{mark}\d+"
         with_thousands = rf"\d{{1,3}}(?:[{other}'’ ]\d{{3}})+{mark}\d+|\d{{1,3}}(?:{other}\d{{3}}){{2,}}"
+        unsigned = pc.utf8_trim(numbers, f"+-{CURRENCIES}% ")
         return int(arrow.matches(unsigned, f"{not_thousands}|{with_thousands}").sum())
 
-    points, commas = proofs(r"\.", ","), proofs(",", r"\.")
+    points, commas = proofs(strings, r"\.", ","), proofs(strings, ",", r"\.")
+    if not (decimal or points or commas):  # numbers with units may show it
+        marked = arrow.take(strings, np.flatnonzero(arrow.matches(strings, r"\D*\d+[.,]\d.*")))
+        numbers = arrow.to_strings([number for number, _ in split_units(marked)])
+        points, commas = proofs(numbers, r"\.", ","), proofs(numbers, ",", r"\.")
     certain = decimal is not None or bool(points) != bool(commas)
     decimal = decimal or ("." if points > commas else "," if commas > points else presumed)
     text = bytes(arrow.bytes_of(strings)).decode()
-    currencies = [sign for sign in _CURRENCIES if sign in text]
+    currencies = [sign for sign in CURRENCIES if sign in text]
     return Style(decimal, certain, currencies[0] if len(currencies) == 1 else "", na)

@@ -12,8 +12,11 @@ from mlfit.arrays import Floats, Ints, Mask, Rows, as_rows
 from mlfit.errors import place
 from mlfit.matrices.entries import Entries
 from mlfit.matrices.matrix import take_columns
+from mlfit.notes import Note
 from mlfit.readers import arrow
 from mlfit.readers.cells import Cells, Kind, Style, any_of, classify, tidied
+
+_TEXT_BYTES = 1000  # of the NumPy and Arrow objects around a column's data
 
 
 class Text(NamedTuple):
@@ -31,14 +34,20 @@ class Text(NamedTuple):
         coded = strings.dictionary_encode()
         return Text.coded(arrow.to_numpy(coded.indices), coded.dictionary)
 
+    @property
+    def is_blank(self) -> bool:
+        return len(self.spellings) == 1 and not self.spellings[0].as_py()
+
     def cell(self, row: int) -> str:
         return self.spellings[int(self.codes[row])].as_py()
 
     def is_any_of(self, words: Sequence[str]) -> Mask:
+        if self.is_blank:  # there may be thousands
+            return np.full(len(self.codes), any(not word.strip() for word in words))
         return arrow.matches(tidied(self.spellings), any_of(words))[self.codes]
 
-    def read(self, style: Style) -> Cells:
-        kinds, numbers = classify(self.spellings, style)
+    def read(self, style: Style, unit: str = "") -> Cells:
+        kinds, numbers = classify(self.spellings, style, unit)
         return Cells(kinds[self.codes], numbers[self.codes])
 
 
@@ -60,6 +69,7 @@ class Chunk:
     pairs: Pairs | None = None
     blank_rows: int = 0
     folds: Ints | None = None  # each row's, once they are dealt for --cv
+    notes: tuple[Note, ...] = ()  # what only came to light as these rows were read
     _plain_sums: Floats = field(init=False)
 
     def __post_init__(self) -> None:
@@ -76,7 +86,8 @@ class Chunk:
 
     @property
     def nbytes(self) -> int:
-        texts = sum(text.codes.nbytes + text.spellings.nbytes for text in self.texts.values())
+        distinct = {id(text): text for text in self.texts.values()}.values()  # empty columns share one
+        texts = sum(_TEXT_BYTES + text.codes.nbytes + text.spellings.nbytes for text in distinct)
         parts = self.lines, self.numbers, self.pairs and self.pairs.entries, self.folds
         return texts + sum(part.nbytes for part in parts if part is not None)
 
@@ -137,7 +148,7 @@ def assemble(
     if not len(lines):  # without cells a column is both, and so agrees with whatever other chunks show
         numeric = [*numeric, *texts]
         numbers, texts = np.empty((len(numeric), 0)), dict.fromkeys(numeric, Text.of(arrow.to_strings([])))
-    read = {name: text.read(style) for name, text in texts.items() if name not in keep_text}
+    read = {name: text.read(style) for name, text in texts.items() if name not in keep_text and not text.is_blank}
     joining = {name: cells.numbers for name, cells in read.items() if cells.kinds.max(initial=0) == Kind.NUMBER}
     if joining:
         numbers = np.vstack([numbers, *joining.values()])

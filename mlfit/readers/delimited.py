@@ -3,22 +3,18 @@
 That is a fifth faster than Arrow's own CSV reader, which also cannot say on which line a row began.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mlfit.arrays import Floats
-from mlfit.errors import DataError, counted, place
-from mlfit.notes import Note
-from mlfit.readers.chunk import Chunk, assemble
+from mlfit.readers.chunk import Chunk
 from mlfit.readers.delimiters import separators
-from mlfit.readers.grid import Band, Grid
+from mlfit.readers.footer import LONGEST_FOOTER, note_footer, start_of_prose
 from mlfit.readers.layout import Layout, infer_layout
-from mlfit.readers.numbers import NumericColumns
-from mlfit.readers.pieces import Piece, TextReader
-from mlfit.readers.quotes import unpad_quotes
+from mlfit.readers.parser import Parser, row_lines
+from mlfit.readers.pieces import BAND_BYTES, Piece, TextReader
 from mlfit.readers.reader import Precedent, Reader, Request
+from mlfit.readers.stray_quotes import end_between_rows
 from mlfit.readers.stream import Stream
 from mlfit.settings import FileSettings
 
@@ -29,16 +25,23 @@ class DelimitedReader(TextReader):
     ) -> None:
         # Shards usually begin alike, and then one look at the first serves them all.
         if isinstance(sibling, DelimitedReader) and sibling._begins(stream):
-            layout = sibling._layout
-        else:
-            layout = infer_layout(stream, settings, precedent)
-        super().__init__(stream, separators(layout.delimiter))
+            layout = sibling._layout._replace(notes=[])
+        else:  # a subclass writes the text itself, and so quotes it properly
+            layout = infer_layout(stream, settings, precedent, quotes_may_stray=type(self) is DelimitedReader)
+        dialect = layout.shape.dialect
+        super().__init__(stream, separators(dialect.delimiter) if dialect.has_quotes else None)
         self._layout: Layout = layout
         self._preamble: bytes = stream.skip_lines(layout.preamble_lines)
+        self._first_line, self._max_rows = stream.line, settings.max_rows
         self.columns, self.has_header, self.row_names = layout.columns, layout.has_header, layout.row_names
-        self.wordy, self.empty, self.style, self.delimiter = layout.wordy, layout.empty, layout.style, layout.delimiter
-        if layout.titles:
-            self.notes.append(Note("skipped", f"{self.file}: skipped {counted(layout.titles, 'title line')}."))
+        self.wordy, self.empty, self.style, self.delimiter = layout.wordy, layout.empty, layout.style, dialect.delimiter
+        self.notes += layout.notes
+
+    def rows_above(self, line: int) -> int:
+        rows = 0
+        while self._stream.line < line and (piece := self._next_piece(BAND_BYTES)):
+            rows += int(np.count_nonzero(row_lines(piece, self._layout.shape) < line))
+        return rows
 
     def _begins(self, stream: Stream) -> bool:
         return self.has_header and stream.peek(len(self._preamble)).startswith(self._preamble)
@@ -48,48 +51,38 @@ class DelimitedReader(TextReader):
         return int(request.table_piece(len(self.columns)) * min(1, self._layout.cell_bytes / 4))
 
     def _parser(self, request: Request) -> Callable[[Piece], Chunk]:
-        return _Parser(self.file, self._layout, request).parse
+        return Parser(self.file, self._layout, request, self._first_line).parse
 
+    def _end_of_records(self, data: bytes, delimiters: bytes | None) -> int:
+        shape = self._layout.shape
+        end = end_between_rows(data, shape.width) if delimiters and shape.dialect.has_literal_strays else 0
+        return end or super()._end_of_records(data, delimiters)
 
-class _Parser:
-    def __init__(self, file: str, layout: Layout, request: Request) -> None:
-        self._file, self._layout, self._request = file, layout, request
-        self._width = len(layout.columns) + layout.ends_with_delimiter
-        self._numeric = {
-            position: name
-            for position, name in sorted(request.columns.items())
-            if layout.columns[position] in layout.numeric and name not in request.keep_text
-        }
+    def _pieces(self, size: int) -> Iterator[Piece]:
+        rows_left = self._max_rows
+        for piece in self._pieces_above_footer(size):
+            if rows_left is not None:
+                lines = row_lines(piece, self._layout.shape)
+                if len(lines) >= rows_left:
+                    length = piece.start_of(lines[rows_left]) if len(lines) > rows_left else piece.length
+                    yield Piece.of(piece.data, length, piece.first_line, piece.may_have_quotes)
+                    return
+                rows_left -= len(lines)
+            yield piece
 
-    def parse(self, piece: Piece) -> Chunk:
-        layout = self._layout
-        if layout.padded_quotes:
-            piece = piece.rewritten(partial(unpad_quotes, delimiter=layout.delimiter.encode()))
-        return self._read(Grid(piece, self._file, layout.delimiter, self._width), self._numeric)
-
-    def _read(self, grid: Grid, numeric: dict[int, str]) -> Chunk:
-        """Starts again without any of the `numeric` columns that prove to hold more than numbers and gaps."""
-        layout, request = self._layout, self._request
-        worded = [position for position in request.columns if position not in numeric]
-        worded += [self._width - 1] * layout.ends_with_delimiter  # read only to see that it is empty
-        columns, bands = NumericColumns(grid, list(numeric), layout.style), []
-        for band in grid.bands():
-            columns.add(band)
-            bands.append(band._replace(cells=band.cells.take(worded, axis=1)))
-        numbers, misfits = columns.finish()
-        if not misfits:
-            chunk = self._assemble(grid, bands, worded, list(numeric.values()), numbers)
-            if not (infinite := set(chunk.infinite())):
-                return chunk
-            misfits = {position for position, name in numeric.items() if name in infinite}
-        return self._read(grid, {position: name for position, name in numeric.items() if position not in misfits})
-
-    def _assemble(self, grid: Grid, bands: list[Band], worded: list[int], names: list[str], numbers: Floats) -> Chunk:
-        lines, blank_rows = np.concatenate([band.lines for band in bands]), sum(band.blank_rows for band in bands)
-        found = [grid.text(bounds) for bounds in np.concatenate([band.cells for band in bands]).swapaxes(0, 1)]
-        if self._layout.ends_with_delimiter:
-            for row in np.flatnonzero(~found.pop().is_any_of([""]))[:1]:
-                raise DataError(f"{place(self._file, lines[row])}: this row has one cell more than the header.")
-        texts = {self._request.columns[position]: text for position, text in zip(worded, found, strict=False)}
-        style, keep_text = self._layout.style, self._request.keep_text
-        return assemble(self._file, lines, style, names, numbers, texts, keep_text, blank_rows=blank_rows)
+    def _pieces_above_footer(self, size: int) -> Iterator[Piece]:
+        """A footer is looked for once, when the end of the file comes into view."""
+        stream, shape = self._stream, self._layout.shape
+        while (piece := self._next_piece(size)) and len(rest := stream.peek(LONGEST_FOOTER)) >= LONGEST_FOOTER:
+            yield piece
+        if piece is None:
+            return
+        data = b"".join([memoryview(piece.data)[: piece.length], rest, b"\n"])
+        stop = stream.offset + len(rest)
+        if start := start_of_prose(data, len(data), shape):
+            stop = stream.offset - piece.length + start
+            piece = Piece.of(data, min(start, piece.length), piece.first_line, piece.may_have_quotes)
+            piece = piece._replace(notes=(note_footer(data, start, shape, self.file),))
+        yield piece
+        while stream.offset < stop and (piece := self._next_piece(size, stop)):
+            yield piece

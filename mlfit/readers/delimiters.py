@@ -3,15 +3,25 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-ALIGNED = " "  # any run of spaces and tabs
-PLAIN_NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s*")
+from mlfit import limits
+from mlfit.readers.names import check_width
+from mlfit.readers.stray_quotes import escape_stray_quotes
 
-_NO_DELIMITER = "\x1f"
+ALIGNED = " "  # any run of spaces and tabs
+NO_DELIMITER = "\x1f"
+PLAIN_NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s*")
+COMMENT = re.compile(r"(#+|%+|//)(\s|$)")
+
 _DELIMITERS = "\t;|,"  # rarest inside a cell first
 _SAMPLE_LINES = 400
+_SAMPLE_CELLS = 100_000
+_FEWEST_SAMPLE_ROWS = 5
+_ROWS_OF_A_TABLE = 3  # fewer may be details above one
+_PAIRS_OF_A_TABLE = 12  # as may more lines of a word and a number, such as Latitude,52.1
 
 csv.field_size_limit(1 << 30)
 
@@ -27,13 +37,50 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class Dialect(NamedTuple):
+    delimiter: str
+    has_quotes: bool
+    quotes_may_stray: bool  # no program is known to have written them
+
+    def rows(self, lines: Sequence[str]) -> Iterator[Row]:
+        """Those that are not blank."""
+        if self.delimiter == ALIGNED:
+            lines = [line.replace("\t", " ").strip() for line in lines]
+        reader = csv.reader(
+            (line.replace("\r", "") + "\n" for line in lines),
+            delimiter=self.delimiter,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE,
+        )
+        lines_before = 0
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield Row(lines_before, reader.line_num, cells)
+            lines_before = reader.line_num
+
+    def cells(self, record: str) -> list[str]:
+        return next((row.cells for row in self.rows(record.split("\n"))), [])
+
+    def literal_cells(self, line: str) -> list[str]:
+        return line.split(None if self.delimiter == ALIGNED else self.delimiter)
+
+    @property
+    def has_literal_strays(self) -> bool:
+        """Programs that write tabs often quote nothing, as no cell needs it."""
+        return self.delimiter == "\t" and self.has_quotes and self.quotes_may_stray
+
+
 class Split(NamedTuple):
     """The first lines, as one delimiter would cut them."""
 
-    delimiter: str
+    dialect: Dialect
     titles: int
     rows: list[Row]
     width: int
+
+    @property
+    def delimiter(self) -> str:
+        return self.dialect.delimiter
 
     @property
     def regularity(self) -> float:
@@ -50,36 +97,45 @@ class Split(NamedTuple):
 class Splitter:
     """`is_all` says that the lines are the whole file. Without a header, a nearly empty row is no title."""
 
-    def __init__(self, lines: Sequence[str], is_all: bool, may_have_header: bool) -> None:
-        self._lines, self._is_all = lines[:_SAMPLE_LINES], is_all and len(lines) <= _SAMPLE_LINES
-        self._may_have_header = may_have_header
+    def __init__(self, lines: Sequence[str], is_all: bool, may_have_header: bool, dialect: Dialect) -> None:
+        self._is_all = is_all and len(lines) <= _SAMPLE_LINES
+        self._may_have_header, self._dialect = may_have_header, dialect
+        # Comments are hidden, but for the last, which may be the header.
+        above = takewhile(lambda line: COMMENT.match(line) or not line.strip(), lines)
+        hidden = [index for index, line in enumerate(above) if line.strip()][:-1]
+        first = hidden[-1] + 1 if hidden else 0
+        self._comments, self._lines = len(hidden), [""] * first + list(lines[first : first + _SAMPLE_LINES])
 
-    def split(self, delimiter: str | None, decimal_commas: bool) -> Split | None:
+    def split(self, decimal_commas: bool, where: str) -> Split | None:
         """None if there is nothing but blank lines."""
-        found = self._by(delimiter) if delimiter else self._best(decimal_commas)
-        return found or self._by(_NO_DELIMITER)
+        delimiter = self._dialect.delimiter
+        if self._lines and len(self._lines[0]) >= limits.COLUMNS:  # refused before any line is cut into cells
+            bare = re.sub(r'"[^"]*"', "", self._lines[0])
+            check_width(max(map(bare.rstrip(f"{_DELIMITERS}\r").count, delimiter or _DELIMITERS)) + 1, where)
+        found = (self._by(delimiter) if delimiter else self._best(decimal_commas)) or self._by(NO_DELIMITER)
+        return found and found._replace(titles=found.titles + self._comments)
 
-    def has_padded_quotes(self, delimiter: str) -> bool:
-        padded = re.compile(rf'(?:^|{re.escape(delimiter)}) +"[^"{re.escape(delimiter)}]')
-        return delimiter != ALIGNED and any(padded.search(line) for line in self._lines if ' "' in line)
+    def _sample(self, dialect: Dialect) -> list[Row]:
+        lines = self._lines
+        if dialect.has_literal_strays and any('"' in line for line in lines):
+            tabs = Counter(line.count("\t") for line in lines if "\t" in line).most_common(1)
+            text = "\n".join([*lines, ""]).encode()
+            lines = escape_stray_quotes(text, tabs[0][0] + 1).decode().split("\n") if tabs else lines
+        rows, cells = [], 0
+        for row in dialect.rows(lines):
+            rows.append(row)
+            if (cells := cells + len(row.cells)) > _SAMPLE_CELLS and len(rows) >= _FEWEST_SAMPLE_ROWS:
+                return rows
+        return rows if self._is_all or len(rows) <= 2 else rows[:-1]  # the last may be cut short
 
     def _by(self, delimiter: str) -> Split | None:
-        lines = [line.replace("\t", " ").strip() for line in self._lines] if delimiter == ALIGNED else self._lines
-        reader = csv.reader(
-            (line.replace("\r", "") + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True
-        )
-        rows, lines_before = [], 0
-        for cells in reader:
-            if any(cell.strip() for cell in cells):
-                rows.append(Row(lines_before, reader.line_num, cells))
-            lines_before = reader.line_num
-        if not self._is_all and len(rows) > 2:
-            rows.pop()  # it may be cut short
-        widths = Counter(len(row.cells) for row in rows if delimiter == _NO_DELIMITER or len(row.cells) > 1)
+        dialect = self._dialect._replace(delimiter=delimiter)
+        rows = _first_table(self._sample(dialect))
+        widths = Counter(len(row.cells) for row in rows if delimiter == NO_DELIMITER or len(row.cells) > 1)
         if not widths:
             return None
         width = max(widths, key=lambda width: (widths[width], width))
-        titles = next((index for index, row in enumerate(rows) if not self._is_title(row.cells, width)), 0)
+        titles = next((index for index, row in enumerate(rows) if not self._is_title(row, width, dialect)), 0)
         if (
             titles
             and rows[titles - 1].cells[0] == "#"
@@ -88,10 +144,13 @@ class Splitter:
         ):
             titles -= 1
             del rows[titles].cells[0]  # the mark that numpy.savetxt puts before its header
-        return Split(delimiter, titles, rows[titles:], width)
+        return Split(dialect, titles, rows[titles:], width)
 
-    def _is_title(self, cells: Sequence[str], width: int) -> bool:
+    def _is_title(self, row: Row, width: int, dialect: Dialect) -> bool:
+        cells = row.cells
         filled = [cell for cell in cells if cell.strip()]
+        if COMMENT.match(self._lines[row.lines_before]):
+            return len(cells) != width or dialect.delimiter == ALIGNED or not self._may_have_header or len(filled) == 1
         if len(cells) != width:
             return len(filled) == 1 or cells[0].startswith("#")
         # A spreadsheet pads its title with delimiters. Of two cells, the second alone is a header over row names.
@@ -115,6 +174,21 @@ class Splitter:
         # Spaces are also ordinary text, so they win only against a delimiter that clearly fails.
         fails = aligned.numeric_share == 1 > best.numeric_share or (best.delimiter == "\t" and not best.numeric_share)
         return aligned if fails and len(aligned.rows) >= len(best.rows) else best
+
+
+def _first_table(rows: list[Row]) -> list[Row]:
+    """The rows above the first that stands apart from some rows of numbers and has none."""
+    evidence = 0.0
+    for index, (above, row) in enumerate(pairwise(rows), 1):
+        is_apart = row.lines_before > above.lines_through or len(row.cells) != len(above.cells)
+        if evidence < 1:
+            numbers = [bool(PLAIN_NUMBER.fullmatch(cell)) for cell in above.cells]
+            evidence += 1 / _ROWS_OF_A_TABLE if numbers[0] or sum(numbers) > 1 else any(numbers) / _PAIRS_OF_A_TABLE
+            evidence *= evidence >= 1 or len(row.cells) == len(above.cells)
+        is_lone = not any(row.cells[1:]) and any(above.cells[1:]) and PLAIN_NUMBER.fullmatch(above.cells[0])
+        if evidence >= 1 and (is_apart or is_lone) and not any(map(PLAIN_NUMBER.fullmatch, row.cells)):
+            return rows[:index]
+    return rows
 
 
 def _is_numbers(row: Row) -> bool:

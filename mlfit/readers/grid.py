@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlfit.arrays import Ints, Mask, Rows
@@ -11,6 +12,7 @@ from mlfit.errors import DataError, counted, place
 from mlfit.readers import arrow
 from mlfit.readers.chunk import Text
 from mlfit.readers.delimiters import ALIGNED, separators
+from mlfit.readers.footer import Shape
 from mlfit.readers.pieces import Piece
 from mlfit.readers.quotes import QUOTE, inside_quotes, quote_edges, unclosed_quote
 from mlfit.readers.tokens import NEWLINE, Tokens, bounds_before, is_any_of, skip
@@ -27,11 +29,21 @@ class Band(NamedTuple):
     text: slice
 
 
+class RaggedError(DataError):
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message, line)
+        self.line = line
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+
 class Grid:
-    def __init__(self, piece: Piece, file: str, delimiter: str, width: int) -> None:
+    def __init__(self, piece: Piece, file: str, shape: Shape) -> None:
         self.piece, self.raw = piece, np.frombuffer(piece.data, np.uint8, piece.length)
-        self._file, self._width = file, width
-        self._delimiters, self._is_aligned = separators(delimiter), delimiter == ALIGNED
+        self.has_padded_quotes = False  # among the bands so far
+        self._file, self._shape, self._width = file, shape, shape.width
+        self._delimiters, self._is_aligned = separators(shape.dialect.delimiter), shape.dialect.delimiter == ALIGNED
 
     def bands(self) -> Iterator[Band]:
         line = self.piece.first_line
@@ -41,6 +53,16 @@ class Grid:
             yield self._band(text, is_newline, np.arange(line, line + line_count))
             line += line_count
 
+    def row_lines(self) -> Ints:
+        """The line on which each row starts, whatever its width."""
+        ends_row = is_newline = self.raw == NEWLINE
+        if self.piece.may_have_quotes:
+            is_mark = is_any_of(self.raw, self._delimiters) | is_newline
+            ends_row = is_newline & ~inside_quotes(self.raw, is_mark, self._delimiters)
+            ends_row[-1] = True
+        lines = self.piece.first_line + np.flatnonzero(np.roll(ends_row[is_newline], 1))
+        return lines[self._find_filled(slice(0, len(self.raw)), np.flatnonzero(ends_row))]
+
     def has(self, byte: bytes, text: slice) -> bool:
         return self.piece.data.find(byte, text.start, text.stop) >= 0
 
@@ -49,7 +71,13 @@ class Grid:
         written = bytes(arrow.bytes_of(text.spellings))
         if not written.isascii():
             self.piece.check_encoding(self._file)
-        return text._replace(spellings=pc.replace_substring(text.spellings, '""', '"')) if b'""' in written else text
+        if not (self.piece.may_have_quotes and b'""' in written):
+            return text
+        unescaped, is_quoted = pc.replace_substring(text.spellings, '""', '"'), self.raw[bounds[:, 0] - 1] == QUOTE
+        if arrow.to_mask(pc.equal(unescaped, text.spellings))[text.codes[~is_quoted]].all():
+            return text._replace(spellings=unescaped)
+        both = pa.concat_arrays([text.spellings, unescaped])  # outside quotes, "" is two of them
+        return Text.of(arrow.take(both, text.codes + len(unescaped) * is_quoted))
 
     def _band(self, text: slice, is_newline: Mask, lines: Ints) -> Band:
         raw, width, has_quotes = self.raw, self._width, self.piece.may_have_quotes and self.has(b'"', text)
@@ -73,8 +101,8 @@ class Grid:
         if not (is_regular and is_filled.all()):
             counts = np.diff(np.searchsorted(cells[:, 0], row_ends, side="right"), prepend=0)
             for row in np.flatnonzero(is_filled & (counts != width))[:1]:
-                where = place(self._file, lines[row])
-                raise DataError(f"{where}: this row has {counted(counts[row], 'cell')} where the table has {width}.")
+                fault = f"this row has {counted(counts[row], 'cell')} where the table has {width}"
+                raise RaggedError(f"{place(self._file, lines[row])}: {fault}.", int(lines[row]))
             cells, lines = cells.compress(np.repeat(is_filled, counts), axis=0), lines[is_filled]
 
         if self.has(b"\r", text):
@@ -101,13 +129,35 @@ class Grid:
         edges = quote_edges(raw, self._delimiters)
         pairs = edges[: len(edges) // 2 * 2].reshape(-1, 2)
         lines = np.searchsorted(np.flatnonzero(is_newline), pairs)
+        if self._shape.dialect.quotes_may_stray and self._width > 1:
+            self._refuse_strays(text, np.flatnonzero(is_newline), lines[lines[:, 0] != lines[:, 1]])
         opens, after = pairs[lines[:, 0] != lines[:, 1]].T
         skip(raw, after, np.full(len(after), len(raw)), b'"' + _SPACES.translate(None, self._delimiters))
         for opening in [*opens[~is_any_of(raw[after], self._delimiters + b"\n")], *edges[pairs.size :]]:
             raise unclosed_quote(self._file, self.piece.line_at(text.start + opening))
 
+    def _refuse_strays(self, text: slice, line_ends: Ints, spans: Ints) -> None:
+        """`spans` has the first and last line of each quote that runs over several."""
+        starts = np.append(0, line_ends + 1)
+        counts = np.diff(np.searchsorted(np.flatnonzero(is_any_of(self.raw[text], self._delimiters)), starts))
+        wide_above = np.append(0, np.cumsum(counts >= self._width - 1))
+        firsts, stops = spans[:, 0], spans[:, 1] + 1
+        for first, last in spans[2 * (wide_above[stops] - wide_above[firsts]) > stops - firsts]:
+            lines = self.raw[text][starts[first] : line_ends[last]].tobytes().decode(errors="replace").split("\n")
+            if 2 * self._shape.count_rows(lines) > len(lines):
+                line = self.piece.line_at(text.start + starts[first])
+                raise DataError(
+                    f"{place(self._file, line)}: a quote opens here and closes on line {line + last - first}, and the "
+                    "lines that it joins look like rows. If the quotes in this file are only text, give --no-quotes."
+                )
+
     def _unquote(self, starts: Ints, ends: Ints) -> None:
-        is_opened = self.raw.take(starts) == QUOTE
+        first = self.raw.take(starts)
+        if len(spaced := np.flatnonzero(first == ord(" "))):
+            after = starts[spaced]
+            skip(self.raw, after, ends[spaced], b" ")
+            self.has_padded_quotes |= bool((self.raw.take(after) == QUOTE).any())
+        is_opened = first == QUOTE
         opened: Rows = slice(None) if is_opened.all() else np.flatnonzero(is_opened)
         firsts, lasts = starts[opened] + 1, ends[opened] - 1
         unsure = np.flatnonzero((self.raw.take(lasts) != QUOTE) | (lasts < firsts))

@@ -5,18 +5,24 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from mlfit.arrays import Floats, Ints
+from mlfit.arrays import Floats, Ints, Mask
 from mlfit.errors import DataError, quoted
-from mlfit.readers.cells import Kind, clean
-from mlfit.readers.delimiters import PLAIN_NUMBER
+from mlfit.readers import arrow
+from mlfit.readers.cells import Kind, Style, clean
+from mlfit.readers.chunk import Text
+from mlfit.readers.delimiters import PLAIN_NUMBER, Row
 from mlfit.readers.reader import Precedent
+from mlfit.readers.units import split_units
+
+_RULE = re.compile(r"\s*([-=_:+]{3,}\s*)?")
+_YEARS = range(1750, 2101)
 
 
 class Top(NamedTuple):
     """The first row and some below it. `kinds` and `numbers` have a row for each."""
 
-    where: str
     first: list[str]
     rest: Sequence[Sequence[str]]
     kinds: Ints
@@ -26,17 +32,74 @@ class Top(NamedTuple):
     def width(self) -> int:
         return self.kinds.shape[1]
 
+    @property
+    def is_numeric(self) -> Mask:
+        return mostly_numbers(self.kinds[1:])
 
-def has_header(top: Top, precedent: Precedent | None) -> bool:
-    if precedent and precedent.has_header and _repeats_names(top.first, precedent.columns):
+
+class Sample(NamedTuple):
+    """The first rows. `kinds` and `numbers` are of their cells, cut or filled out to the table's width."""
+
+    rows: list[Row]
+    kinds: Ints
+    numbers: Floats
+
+    @staticmethod
+    def of(rows: list[Row], width: int, style: Style) -> "Sample":
+        kinds, numbers = Text.of(cells_of(rows, width)).read(style)
+        return Sample(rows, kinds.reshape(-1, width), numbers.reshape(-1, width))
+
+    def regular(self, start: int) -> list[int]:
+        """Which rows, from this one on, have the table's width."""
+        return [at for at in range(start, len(self.rows)) if len(self.rows[at].cells) == self.kinds.shape[1]]
+
+    def top(self, first: int, header_rows: int = 1) -> Top:
+        rest = self.regular(first + header_rows)
+        cells = [self.rows[at].cells for at in rest]
+        return Top(self.rows[first].cells, cells, self.kinds[[first, *rest]], self.numbers[[first, *rest]])
+
+
+def cells_of(rows: Sequence[Row], width: int) -> pa.Array:
+    return arrow.to_strings([cell for row in rows for cell in (row.cells + [""] * (width - len(row.cells)))[:width]])
+
+
+def mostly_numbers(kinds: Ints) -> Mask:
+    return _is_number(kinds).sum(axis=0) > (kinds >= Kind.DATE).sum(axis=0)
+
+
+def is_surely_header(top: Top, precedent: Precedent | None) -> bool:
+    if precedent and precedent.has_header and len({*map(clean, top.first)} & {*precedent.columns}) > top.width / 2:
         return True
-    is_word, below = top.kinds[0] >= Kind.DATE, top.kinds[1:]
-    numbers = ((below == Kind.NUMBER) | (below == Kind.UNREADABLE)).sum(axis=0)
-    is_numeric = numbers > (below >= Kind.DATE).sum(axis=0)
+    words = np.count_nonzero((top.kinds[0] >= Kind.DATE) & top.is_numeric)
+    is_over_numbers = bool(2 * words >= max(top.is_numeric.sum(), 1))
+    return _names_years(top) or (is_over_numbers and not _is_number(top.kinds[0]).any())
+
+
+def count_label_rows(sample: Sample, header: int) -> int:
+    """How many rows under the header have no numbers, and are a rule or have words of their own above numbers."""
+    body = sample.regular(header + 1)
+    body = body[len(body) // 2 :]
+    is_numeric = mostly_numbers(sample.kinds[body])
+    for count, (row, kinds) in enumerate(zip(sample.rows[header + 1 :], sample.kinds[header + 1 :], strict=True)):
+        labels = (
+            row.cells[column]
+            for column in np.flatnonzero(is_numeric & (kinds >= Kind.DATE))
+            if all(row.cells[column] != sample.rows[at].cells[column] for at in body)
+        )
+        is_rule = all(map(_RULE.fullmatch, row.cells))
+        if _is_number(kinds).any() or not (is_rule or any(not _is_measure(label) for label in labels)):
+            return count
+    return 0
+
+
+def has_header(top: Top, precedent: Precedent | None, where: str) -> bool:
+    if (precedent and precedent.has_header and _repeats_names(top.first, precedent.columns)) or _names_years(top):
+        return True
+    is_word, is_numeric = top.kinds[0] >= Kind.MARK, top.is_numeric
     if (is_word & is_numeric).any():
         if _has_typical_numbers(top, words=int((is_word & is_numeric).sum())):
             raise _ambiguity(
-                top, f"this row looks like data but for {quoted(top.first[(is_word & is_numeric).argmax()])}"
+                where, f"this row looks like data but for {quoted(top.first[(is_word & is_numeric).argmax()])}"
             )
         return True
     if (len(top.first) == top.width - 1 and is_word.any()) or _is_over_pandas_index(top):
@@ -44,11 +107,11 @@ def has_header(top: Top, precedent: Precedent | None) -> bool:
     if precedent:
         return False
     if _counts_columns(top):
-        raise _ambiguity(top, "the numbers in this row may be the names of the columns")
+        raise _ambiguity(where, "the numbers in this row may be the names of the columns")
     return not is_numeric.any() and bool(is_word.any()) and not _comes_again(top)
 
 
-def header_cells(top: Top) -> list[str]:
+def header_cells(top: Top, where: str) -> list[str]:
     """A name for each column. One short of the width means that every row ends with a delimiter."""
     header, width = list(top.first), top.width
     if re.fullmatch(r"# (?!of\b)\w+", header[0]):  # as numpy.savetxt writes it
@@ -60,13 +123,36 @@ def header_cells(top: Top) -> list[str]:
     if len(header) == width - 1 and len({row[0] for row in top.rest}) == len(top.rest):
         return ["", *header]  # R gives its row names no name
     raise DataError(
-        f"{top.where}: the header has {len(header)} cells and the rows below it have {width}. "
+        f"{where}: the header has {len(header)} cells and the rows below it have {width}. "
         "If it is a title, pass over it with --skip-rows."
     )
 
 
-def _ambiguity(top: Top, doubt: str) -> DataError:
-    return DataError(f"{top.where}: {doubt}. Give --header or --no-header to say which it is.")
+def _ambiguity(where: str, doubt: str) -> DataError:
+    return DataError(f"{where}: {doubt}. Give --header or --no-header to say which it is.")
+
+
+def _is_number(kinds: Ints) -> Mask:
+    return (kinds == Kind.NUMBER) | (kinds == Kind.UNREADABLE)
+
+
+def _is_measure(cell: str) -> bool:
+    return bool(split_units(arrow.to_strings([clean(cell)]))[0][1])
+
+
+def _names_years(top: Top) -> bool:
+    """Years in order over other numbers, beside words that do not come again."""
+    is_number = _is_number(top.kinds[0])
+    years, below = top.numbers[0, is_number], top.numbers[1:, is_number]
+    if not (len(years) and np.isin(years, _YEARS).all() and abs(np.sign(np.diff(years)).sum()) == len(years) - 1):
+        return False
+    below = below[np.isfinite(below)]
+    is_far = not ((below > _YEARS.start / 2) & (below < 2 * _YEARS.stop)).any()
+    is_even = len(years) > 1 and np.ptp(np.diff(years)) == 0 and (len(years) > 2 or abs(years[1] - years[0]) <= 10)
+    are_others = len(below) > 0 and (is_far or (is_even and 2 * np.isin(below, _YEARS).sum() < len(below)))
+    has_words = (top.kinds[0] == Kind.WORD).any() or (not top.first[0].strip() and not top.is_numeric[0])
+    words = ["" if skipped else cell for cell, skipped in zip(top.first, is_number, strict=False)]
+    return bool(are_others and has_words) and not _comes_again(top._replace(first=words))
 
 
 def _repeats_names(cells: Sequence[str], columns: Sequence[str]) -> bool:

@@ -1,21 +1,27 @@
 """Works out from a table's first lines how it is written."""
 
+import re
 from typing import NamedTuple
 
-from mlfit.errors import DataError, place
+import numpy as np
+
+from mlfit.errors import DataError, UsageError, counted, place, quoted
+from mlfit.notes import Note
 from mlfit.readers import arrow
-from mlfit.readers.cells import Kind, Style, classify, clean, infer_style
-from mlfit.readers.delimiters import PLAIN_NUMBER, Split, Splitter
-from mlfit.readers.header import Top, has_header, header_cells
-from mlfit.readers.names import column_names
+from mlfit.readers.cells import Kind, Style, clean
+from mlfit.readers.conventions import choose_style, note_conventions
+from mlfit.readers.delimiters import NO_DELIMITER, PLAIN_NUMBER, Dialect, Split, Splitter
+from mlfit.readers.footer import Shape
+from mlfit.readers.header import Sample, cells_of, count_label_rows, has_header, header_cells, mostly_numbers
+from mlfit.readers.names import check_width, column_names
 from mlfit.readers.reader import Precedent
 from mlfit.readers.stream import Stream
+from mlfit.readers.titles import count_titles
 from mlfit.settings import FileSettings
 
 
 class Layout(NamedTuple):
-    delimiter: str
-    padded_quotes: bool  # a space may stand between a delimiter and a quote
+    shape: Shape
     style: Style
     titles: int
     preamble_lines: int  # before the first row of data
@@ -23,80 +29,110 @@ class Layout(NamedTuple):
     first_width: int  # of the first row after the titles
     cell_bytes: float  # on average, with the delimiter
     columns: list[str]
-    ends_with_delimiter: bool  # the rows do, and the header does not
     row_names: set[str]
     numeric: set[str]  # and written plainly
     wordy: set[str]
     empty: set[str]
+    notes: list[Note]
+
+    @property
+    def ends_with_delimiter(self) -> bool:
+        """The rows do, and the header does not."""
+        return len(self.columns) < self.shape.width
 
 
-def infer_layout(stream: Stream, settings: FileSettings, precedent: Precedent | None) -> Layout:
-    may_have_header = settings.header if settings.header is not None else precedent is None or precedent.has_header
-    splitter = Splitter(*stream.head(), may_have_header)
-    split = splitter.split(settings.delimiter, (settings.decimal or (precedent and precedent.decimal)) == ",")
-    if split is None:
-        raise DataError(f"{stream.file}: there is no data in it.")
+def infer_layout(
+    stream: Stream, settings: FileSettings, precedent: Precedent | None, quotes_may_stray: bool = True
+) -> Layout:
+    split = _find_table(stream, settings, precedent, quotes_may_stray)
+    first, width, header_rows = split.rows[0], split.width, settings.header_rows or 1
+    rows = split.rows[: settings.max_rows and header_rows + settings.max_rows]
+    where = place(stream.file, stream.line + first.lines_before)
+    check_width(width - (not any(row.cells[-1] for row in rows)), where)
+    cells = cells_of(rows, width)
+    style = choose_style(cells, split, settings, precedent)
+    sample = Sample.of(rows, width, style)
 
-    first, width = split.rows[0], split.width
-    rest = [row.cells for row in split.rows[1:] if len(row.cells) == width]
-    cells = arrow.to_strings([cell for row in [(first.cells + [""] * width)[:width], *rest] for cell in row])
-    decimal = settings.decimal or _inherited_decimal(split, precedent)
-    style = infer_style(cells, decimal, _presumed_decimal(split, precedent), settings.na)
-    read, where = classify(cells, style), place(stream.file, stream.line + first.lines_before)
-    top = Top(where, first.cells, rest, read.kinds.reshape(-1, width), read.numbers.reshape(-1, width))
-
-    is_header = has_header(top, precedent) if settings.header is None else settings.header
-    header = header_cells(top) if is_header else [""] * width
-    columns = column_names(header, where)
-    highest = dict(zip(columns, top.kinds[is_header:].max(axis=0, initial=Kind.EMPTY), strict=False))
-    is_formatted = (top.kinds == Kind.NUMBER) & ~arrow.matches(cells, PLAIN_NUMBER.pattern).reshape(-1, width)
+    is_header = settings.header if settings.header is not None else bool(settings.header_rows) or None
+    is_header = has_header(sample.top(0), precedent, where) if is_header is None else is_header
+    header_rows = _count_header_rows(sample, stream, settings, precedent) if is_header else 0
+    top, body = sample.top(0, max(header_rows, 1)), sample.regular(header_rows)
+    header = header_cells(top, where) if is_header else [""] * width
+    columns, kinds = column_names(header, where), sample.kinds[body]
+    highest = dict(zip(columns, kinds.max(axis=0, initial=Kind.EMPTY).tolist(), strict=False))
+    is_formatted = (kinds == Kind.NUMBER) & ~arrow.matches(cells, PLAIN_NUMBER.pattern).reshape(-1, width)[body]
     formatted = {name for name, found in zip(columns, is_formatted.any(axis=0), strict=False) if found}
+    numeric = np.flatnonzero(mostly_numbers(kinds)).tolist()
+    has_lone_cells = bool(((kinds[: len(kinds) // 2 + 1] != Kind.EMPTY).sum(axis=1) == 1).any())
+    notes = note_conventions(cells, sample, body, numeric, style, stream.file)
+    if header_rows > 1:
+        last = quoted(split.delimiter.join(rows[header_rows - 1].cells))
+        notes.insert(0, Note("skipped", f"{stream.file}: the header has {header_rows} rows, and ends with {last}."))
+    if split.titles:
+        notes.insert(0, Note("skipped", f"{stream.file}: skipped {counted(split.titles, 'title line')}."))
+    dialect = split.dialect
+    if not numeric and any(dialect.delimiter in cell and "\n" not in cell for row in top.rest for cell in row):
+        dialect = dialect._replace(quotes_may_stray=False)  # a program quoted these, and no numbers tell rows from text
     return Layout(
-        delimiter=split.delimiter,
-        padded_quotes=splitter.has_padded_quotes(split.delimiter),
+        shape=Shape(dialect, width, tuple(numeric), tuple(first.cells) if is_header else (), has_lone_cells),
         style=style,
         titles=split.titles,
-        preamble_lines=first.lines_through if is_header else first.lines_before,
+        preamble_lines=rows[header_rows - 1].lines_through if is_header else first.lines_before,
         has_header=is_header,
         first_width=len(first.cells),
-        cell_bytes=1 + len(arrow.bytes_of(cells[width if rest else 0 :])) / (width * len(rest) or width),
+        cell_bytes=1 + len(arrow.bytes_of(cells[width if top.rest else 0 :])) / (width * (len(rows) - 1) or width),
         columns=columns,
-        ends_with_delimiter=len(columns) < width,
         row_names={columns[0]} if is_header and width > 1 and clean(header[0]) in ("", "Unnamed: 0") else set(),
         numeric={name for name, kind in highest.items() if kind == Kind.NUMBER} - formatted,
-        wordy={name for name, kind in highest.items() if kind >= Kind.DATE},
+        wordy={name for name, kind in highest.items() if kind >= Kind.MARK},
         empty={name for name, kind in highest.items() if kind == Kind.EMPTY},
+        notes=notes,
     )
+
+
+def _find_table(stream: Stream, settings: FileSettings, precedent: Precedent | None, quotes_may_stray: bool) -> Split:
+    """The first rows below the titles."""
+    if settings.header is False and settings.header_rows and not (precedent and precedent.settings.header_rows):
+        raise UsageError("--header-rows counts the rows of a header, and --no-header says that there is none.")
+    may_have_header = settings.header if settings.header is not None else precedent is None or precedent.has_header
+    lines, is_all = stream.head()
+    delimiter = NO_DELIMITER if precedent and _is_one_column(lines, precedent) else settings.delimiter
+    splitter = Splitter(
+        lines, is_all, may_have_header, Dialect(delimiter or "", not settings.no_quotes, quotes_may_stray)
+    )
+    decimal_commas = (settings.decimal or (precedent and precedent.decimal)) == ","
+    if (split := splitter.split(decimal_commas, place(stream.file, stream.line))) is None:
+        raise DataError(f"{stream.file}: there is no data in it.")
+    more = count_titles(split, Style(na=settings.na), precedent, settings.header_rows) if may_have_header else 0
+    return split._replace(titles=split.titles + more, rows=split.rows[more:])
+
+
+def _is_one_column(lines: list[str], precedent: Precedent) -> bool:
+    """The first line is the name of a training column, and no line below it is a header."""
+    names = {name.casefold() for name in precedent.columns}
+    first, *rest = [clean(line).strip('"').casefold() for line in lines if line.strip()][:4] or [""]
+    return first in names and not any(len(names.intersection(re.split(r'[\t;|,"]+', line))) > 1 for line in rest)
+
+
+def _count_header_rows(sample: Sample, stream: Stream, settings: FileSettings, precedent: Precedent | None) -> int:
+    shown, given = 1 + count_label_rows(sample, 0), settings.header_rows
+    if given is None and shown > 1:
+        first, labels = sample.rows[:2]
+        raise DataError(
+            f"{place(stream.file, stream.line + labels.lines_before)}: this row has labels where the rows below have "
+            f"numbers. If it belongs to the header, give --header-rows {shown}. "
+            f"If the line above it is only a title, give --skip-rows {stream.line - 1 + first.lines_through}."
+        )
+    if precedent and precedent.is_saved and shown < (precedent.settings.header_rows or 0):
+        where = place(stream.file, stream.line + sample.rows[min(shown, len(sample.rows) - 1)].lines_before)
+        raise DataError(f"{where}: this may be data. Give --header-rows {shown}, or {given} to skip it.")
+    return min(given or 1, len(sample.rows))
 
 
 def starts_with_data(stream: Stream, settings: FileSettings, precedent: Precedent) -> bool:
     """Whether the first line is a row like the others: no title and no header."""
     try:
-        layout = infer_layout(stream, settings._replace(header=None), precedent)
+        layout = infer_layout(stream, settings._replace(header=None, header_rows=None), precedent)
     except DataError:
         return False
     return not layout.preamble_lines and layout.first_width == len(layout.columns)
-
-
-def _inherited_decimal(split: Split, precedent: Precedent | None) -> str | None:
-    """The training data's --decimal is in doubt for a file that has the delimiter of the other convention."""
-    if precedent is None:
-        return None
-    is_at_odds = (precedent.settings.decimal, split.delimiter) in ((",", ","), (".", ";"))
-    return None if is_at_odds and split.delimiter != precedent.delimiter else precedent.settings.decimal
-
-
-def _presumed_decimal(split: Split, precedent: Precedent | None) -> str:
-    """For when no cell shows it. Under a presumed comma 1.200 is refused, as it may well be 1200."""
-    if precedent and precedent.settings.decimal:
-        return precedent.settings.decimal
-    if split.delimiter == ";" or (split.delimiter != "," and precedent and precedent.decimal == ","):
-        return ","
-    columns = zip(*(row.cells for row in split.rows if len(row.cells) == split.width), strict=True)
-    for numbers in ([cell.strip() for cell in column if PLAIN_NUMBER.fullmatch(cell)] for column in columns):
-        # A column that pads 1.200 with zeros would not write 900 without them.
-        if any(number[-4:-3] == "." and number.endswith("0") for number in numbers) and any(
-            len(number) == 3 and number.isdecimal() for number in numbers
-        ):
-            return ","
-    return "."

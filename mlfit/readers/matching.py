@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from mlfit.errors import DataError, counted, listed, quoted, suggestion
-from mlfit.readers.names import Names
+from mlfit.readers.names import Names, refuse_repeats
 from mlfit.readers.reader import Precedent, Reader
 
 
@@ -28,6 +28,7 @@ def match_columns(
 
 
 def _by_name(reader: Reader, precedent: Precedent, required: Sequence[str], optional: Sequence[str]) -> dict[int, str]:
+    refuse_repeats(reader.columns, {*required, *optional}, reader.file)
     names, known, positions = Names(reader.columns), set(precedent.columns), {}
     for name in (*required, *optional):
         # A column that is itself one of training's is no other spelling of this one.

@@ -1,26 +1,39 @@
 """Finding columns by name."""
 
-from collections.abc import Sequence
+import shlex
+from collections import Counter
+from collections.abc import Container, Sequence
 
 from mlfit import limits
 from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
 from mlfit.readers.cells import clean
 
 
+def check_width(width: int, where: str) -> None:
+    if width > limits.COLUMNS:
+        raise DataError(f"{where}: {width} columns is over the limit of {limits.COLUMNS}. Use LIBSVM format.")
+
+
 def column_names(header: Sequence[str], where: str) -> list[str]:
-    """Cleans a header. A column without a name is called by its position."""
-    if len(header) > limits.COLUMNS:
-        raise DataError(f"{where}: {len(header)} columns is over the limit of {limits.COLUMNS}. Use LIBSVM format.")
+    """Cleans a header. A column without a name is called by its position. A name may come twice."""
+    check_width(len(header), where)
     names = [clean(cell) for cell in header]
-    positions: dict[str, int] = {}
-    for position, name in enumerate(names, 1):
-        if name and positions.setdefault(name, position) != position:
-            raise DataError(f"{where}: columns {positions[name]} and {position} are both named {quoted(name)}.")
+    taken = set(names)
     for index in (index for index, name in enumerate(names) if not name):
         names[index] = f"col{index + 1}"
-        while names[index] in positions:
+        while names[index] in taken:
             names[index] += "_"
     return names
+
+
+def refuse_repeats(columns: Sequence[str], used: Container[str], file: str, can_drop: bool = False) -> None:
+    positions: dict[str, int] = {}
+    for position, name in enumerate(columns, 1):
+        if name in used and positions.setdefault(name, position) != position:
+            repeated = [name for name, count in Counter(columns).items() if count > 1 and name in used]
+            drops = " ".join(f"--drop {shlex.quote(name)}" for name in repeated)
+            remedy = f"Rename one, or leave out every repeated name with {drops}" if can_drop else "Rename one."
+            raise DataError(f"{file}: columns {positions[name]} and {position} are both named {quoted(name)}. {remedy}")
 
 
 class Names:

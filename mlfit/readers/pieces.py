@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.errors import DataError, place
+from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
-from mlfit.readers.quotes import open_quote, unclosed_quote
+from mlfit.readers.quotes import end_of_records, open_quote, unclosed_quote
 from mlfit.readers.reader import Parse, Reader, Request
 from mlfit.readers.stream import Stream, not_text
 from mlfit.readers.tokens import NEWLINE
@@ -26,6 +27,7 @@ class Piece(NamedTuple):
     first_line: int
     line_count: int
     may_have_quotes: bool
+    notes: tuple[Note, ...] = ()
 
     @staticmethod
     def of(data: bytes, length: int, first_line: int, may_have_quotes: bool) -> "Piece":
@@ -43,12 +45,16 @@ class Piece(NamedTuple):
         """Runs of whole records."""
         start, size = 0, BAND_BYTES
         while start + size < self.length:
-            if stop := _end_of_records(self.data, start, start + size, delimiters if self.may_have_quotes else None):
+            if stop := end_of_records(self.data, start, start + size, delimiters if self.may_have_quotes else None):
                 yield slice(start, stop)
                 start, size = stop, BAND_BYTES
             else:
                 size *= 2
         yield slice(start, self.length)
+
+    def start_of(self, line: int) -> int:
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8, self.length) == NEWLINE)
+        return int(ends[line - self.first_line - 1]) + 1 if line > self.first_line else 0
 
     def line_at(self, position: int) -> int:
         return self.first_line + self.data.count(b"\n", 0, position)
@@ -64,14 +70,7 @@ class Span(NamedTuple):
     start: int
     stop: int
     first_line: int
-
-
-def _end_of_records(data: bytes, start: int, stop: int, delimiters: bytes | None) -> int:
-    """Where the last whole record of data[start:stop] ends, or 0 if it has none."""
-    end = data.rfind(b"\n", start, stop) + 1
-    while end and delimiters and (opening := open_quote(data, start, end, delimiters)) is not None:
-        end = data.rfind(b"\n", start, opening) + 1
-    return end
+    notes: tuple[Note, ...]
 
 
 class TextReader(Reader):
@@ -89,41 +88,56 @@ class TextReader(Reader):
 
     def parses(self, request: Request, span: Span | None = None) -> Iterator[Parse]:
         parse, size = self._parser(request), self._piece_bytes(request)
-        if span:
-            self._stream.seek(span.start, span.first_line)
-        while piece := self._next_piece(min(size, span.stop - self._stream.offset) if span else size):
-            yield partial(parse, piece)
+        return (partial(parse, piece) for piece in (self._pieces_of(span, size) if span else self._pieces(size)))
 
     def spans(self, span_bytes: int) -> list[Span | None]:
         if not self._stream.can_seek:
             return [None]
         spans: list[Span | None] = []
         start = self._stream.offset
-        while piece := self._next_piece(span_bytes):
-            spans.append(Span(start, self._stream.offset, piece.first_line))
+        for piece in self._pieces(span_bytes):
+            spans.append(Span(start, min(start + piece.length, self._stream.offset), piece.first_line, piece.notes))
             start = self._stream.offset
         return spans
 
-    def _next_piece(self, size: int) -> Piece | None:
-        if not (data := self._stream.read(size)):
-            return None
-        while True:
+    def _pieces(self, size: int) -> Iterator[Piece]:
+        """From here to the end of the data."""
+        while piece := self._next_piece(size):
+            yield piece
+
+    def _pieces_of(self, span: Span, size: int) -> Iterator[Piece]:
+        self._stream.seek(span.start, span.first_line)
+        notes = span.notes
+        while piece := self._next_piece(size, span.stop):
+            yield piece._replace(notes=notes)
+            notes = ()
+
+    def _next_piece(self, size: int, stop: int | None = None) -> Piece | None:
+        """`stop` is an offset in the stream at which a record is known to end."""
+        data, length = b"", 0
+        while not length:
+            wanted = len(data) or size
+            more = self._stream.read(wanted if stop is None else min(wanted, stop - self._stream.offset))
+            if not (data := data + more):
+                return None
             delimiters = self._delimiters if self._delimiters and b'"' in data else None
-            if length := _end_of_records(data, 0, len(data), delimiters):
-                break
-            data += self._rest_of_record(data)
+            if not more or self._stream.offset == stop:  # the parser will refuse a quote that is still open
+                data += b"" if data.endswith(b"\n") else b"\n"
+                length = len(data)
+            elif not (length := self._end_of_records(data, delimiters)):
+                self._check_length(data)
         if length < len(data):
             self._stream.unread(data[length:])
         piece = Piece.of(data, length, self._stream.line, may_have_quotes=delimiters is not None)
         self._stream.line += piece.line_count
         return piece
 
-    def _rest_of_record(self, data: bytes) -> bytes:
-        """At least some of it."""
-        more, line = self._stream.read(len(data)), self._stream.line
-        opening = open_quote(data, 0, len(data), self._delimiters) if self._delimiters else None
-        if opening is not None and (not more or len(data) - opening > _LONGEST_QUOTED_CELL):
-            raise unclosed_quote(self.file, line + data.count(b"\n", 0, opening))
-        if len(data) > _LONGEST_LINE:
-            raise DataError(f"{place(self.file, line)}: this line is over 1 GiB long.")
-        return more or b"\n"
+    def _end_of_records(self, data: bytes, delimiters: bytes | None) -> int:
+        return end_of_records(data, 0, len(data), delimiters)
+
+    def _check_length(self, record: bytes) -> None:
+        opening = open_quote(record, 0, len(record), self._delimiters) if self._delimiters else None
+        if opening is not None and len(record) - opening > _LONGEST_QUOTED_CELL:
+            raise unclosed_quote(self.file, self._stream.line + record.count(b"\n", 0, opening))
+        if len(record) > _LONGEST_LINE:
+            raise DataError(f"{place(self.file, self._stream.line)}: this line is over 1 GiB long.")

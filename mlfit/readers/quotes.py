@@ -14,7 +14,18 @@ _LOOK_BACK = 4096
 
 
 def unclosed_quote(file: str, line: int) -> DataError:
-    return DataError(f'{place(file, line)}: a quote opens here and is not closed. Inside quotes, write " as "".')
+    return DataError(
+        f'{place(file, line)}: a quote opens here and is not closed. Inside quotes, write " as "". '
+        "If the quotes in this file are only text, give --no-quotes."
+    )
+
+
+def end_of_records(data: bytes, start: int, stop: int, delimiters: bytes | None) -> int:
+    """Where the last whole record of data[start:stop] ends, or 0 if it has none."""
+    end = data.rfind(b"\n", start, stop) + 1
+    while end and delimiters and (opening := open_quote(data, start, end, delimiters)) is not None:
+        end = data.rfind(b"\n", start, opening) + 1
+    return end
 
 
 def quote_edges(raw: Ints, delimiters: bytes) -> Ints:
@@ -65,9 +76,3 @@ def _odd_so_far(flags: Mask) -> Mask:
         words ^= words << shift
     words[1:] ^= np.bitwise_xor.accumulate(words[:-1] >> 63)
     return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(bool)
-
-
-def unpad_quotes(data: bytes, delimiter: bytes) -> bytes:
-    """Removes spaces before an opening quote. Quoted cells are matched whole, so their insides are safe."""
-    start = rb"(?:^|(?<=" + re.escape(delimiter) + rb"))"
-    return re.sub(start + rb' *("(?:[^"]|"")*+")', rb"\1", data, flags=re.MULTILINE)

@@ -63,6 +63,10 @@ class Reader(ABC):
     def parses(self, request: Request, span: Any = None) -> Iterator[Parse]:
         """Cuts the file, or one span of it, into pieces that may be parsed on any thread."""
 
+    def rows_above(self, line: int) -> int | None:
+        """Reads on to count them. None where a format has no lines but its rows."""
+        return None
+
     def buffer_bytes(self, request: Request) -> int:
         """What reading needs beyond the pieces themselves."""
         return 0

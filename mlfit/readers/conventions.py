@@ -1,0 +1,78 @@
+"""Decides from a table's first rows which mark is decimal and which groups thousands, and says so."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlfit.arrays import Mask
+from mlfit.errors import quoted
+from mlfit.notes import Note
+from mlfit.readers import arrow
+from mlfit.readers.cells import Kind, Style, infer_style, tidied
+from mlfit.readers.delimiters import PLAIN_NUMBER, Split
+from mlfit.readers.header import Sample
+from mlfit.readers.reader import Precedent
+from mlfit.settings import FileSettings
+
+
+def choose_style(cells: pa.Array, split: Split, settings: FileSettings, precedent: Precedent | None) -> Style:
+    decimal = settings.decimal or _inherited_decimal(split, precedent)
+    style = infer_style(cells, decimal, _presumed_decimal(split, precedent), settings.na)
+    if style.grouped and not decimal and split.delimiter != "," and _may_change_marks(cells, split.width, style):
+        style = style._replace(grouped=False)
+    return style._replace(units=precedent.units if precedent else ())
+
+
+def note_conventions(
+    cells: pa.Array, sample: Sample, rows: Sequence[int], columns: Sequence[int], style: Style, file: str
+) -> list[Note]:
+    """`rows` and `columns` are those of the sample that hold numbers."""
+    is_read = np.zeros(sample.kinds.shape, bool)
+    is_read[np.ix_(rows, columns)] = True
+    is_read &= sample.kinds == Kind.NUMBER
+    other = "," if style.decimal == "." else "."
+    conventions = {"decimal commas": ","} if style.decimal == "," else {}
+    found = []
+    for name, pattern in {**conventions, "grouped thousands": rf"\d[{other}'’\s\x{{a0}}\x{{202f}}]\d"}.items():
+        for at in np.flatnonzero(is_read.ravel() & arrow.to_mask(pc.match_substring_regex(cells, pattern)))[:1]:
+            found.append(f"{name} ({quoted(cells[int(at)].as_py().strip())} is {sample.numbers.flat[at]:.15g})")
+    return [Note("number-format", f"{file}: read {' and '.join(found)}.")] if found else []
+
+
+def _may_change_marks(cells: pa.Array, width: int, style: Style) -> bool:
+    """Whether 781.196, after 781,196, may be the same number under the other convention."""
+    point, other = ("[.]", ",") if style.decimal == "." else (",", "[.]")
+    strings = tidied(cells)
+
+    def columns_with(pattern: str) -> Mask:
+        return arrow.matches(strings, rf"\D*{pattern}\D*").reshape(-1, width).max(axis=0)
+
+    decimals, groups = columns_with(rf"\d{{1,3}}{point}\d{{3}}"), columns_with(rf"\d{{1,3}}{other}\d{{3}}")
+    is_proved = columns_with(rf"\d{{1,3}}(?:{other}\d{{3}})+(?:{point}\d+|{other}\d{{3}})").any()
+    return not is_proved and bool((decimals & groups).any() if groups.any() else decimals.any())
+
+
+def _inherited_decimal(split: Split, precedent: Precedent | None) -> str | None:
+    """The training data's --decimal is in doubt for a file that has the delimiter of the other convention."""
+    if precedent is None:
+        return None
+    is_at_odds = (precedent.settings.decimal, split.delimiter) in ((",", ","), (".", ";"))
+    return None if is_at_odds and split.delimiter != precedent.delimiter else precedent.settings.decimal
+
+
+def _presumed_decimal(split: Split, precedent: Precedent | None) -> str:
+    """For when no cell shows it. Under a presumed comma 1.200 is refused, as it may well be 1200."""
+    if precedent and precedent.settings.decimal:
+        return precedent.settings.decimal
+    if split.delimiter == ";" or (split.delimiter != "," and precedent and precedent.decimal == ","):
+        return ","
+    columns = zip(*(row.cells for row in split.rows if len(row.cells) == split.width), strict=True)
+    for numbers in ([cell.strip() for cell in column if PLAIN_NUMBER.fullmatch(cell)] for column in columns):
+        # A column that pads 1.200 with zeros would not write 900 without them.
+        if any(number[-4:-3] == "." and number.endswith("0") for number in numbers) and any(
+            len(number) == 3 and number.isdecimal() for number in numbers
+        ):
+            return ","
+    return "."
