@@ -178,6 +178,12 @@ def test_a_binary_file_through_a_pipe(kind):
     assert process("fit-linear - --json", Path("t").read_bytes()).json["theta"] == fit("fit-linear t")["theta"]
 
 
+def test_the_first_rows_of_libsvm(tiny_pieces):
+    write("t", "2 1:1\n# a comment\n\n4 1:2 # another\n" * 900 + "not a row at all")
+    assert fit("fit-linear t --max-rows 1800")["train"]["rows"] == 1800
+    assert fit("fit-linear t --max-rows 3")["train"]["rows"] == 3
+
+
 def test_no_format_imports_pandas():
     rows = make_rows(0, 20, KINDS)
     for kind, save in SAVERS.items():
@@ -270,6 +276,12 @@ def test_a_bad_json_line(monkeypatch, line, complaint):
     write("t", '{"x":1.000,"y":3.000}\n{"x":2.000,"y":5.000}\n\n' * 1000 + line)
     assert complaint in refusal("fit-linear t")
     assert fit("fit-linear t --max-rows 2000")["theta"]["x"] == pytest.approx(2)
+
+
+def test_a_comment_above_json_lines_is_named():
+    write("t", '// pets\n{"x":1,"y":3}\n{"x":2,"y":5}\n{"x":4,"y":9}\n')
+    assert "line 1: this line is not a whole JSON object" in refusal("fit-linear t")
+    assert fit("fit-linear t --skip-rows 1")["theta"]["x"] == pytest.approx(2)
 
 
 def test_nested_columns_are_all_named_at_once():
@@ -531,6 +543,13 @@ def test_formulas_whose_zeros_await_calculation(results):
         assert "line 2, column 'y': this formula" in refusal("fit-linear t.xlsx")
 
 
+def test_decimal_commas_that_a_workbook_stores_as_text():
+    rows = make_rows(0)
+    save_workbook([[str(row[0]).replace(".", ","), *row[1:]] for row in rows])
+    assert "--decimal" in refusal("fit-linear t.xlsx")
+    assert_same_as_plain(rows, "t.xlsx --decimal ,")
+
+
 def test_durations_in_a_workbook_are_days():
     book = openpyxl.Workbook()
     for row in [["time", "y"], *([datetime.timedelta(hours=hours), hours] for hours in (6, 30, 100))]:
@@ -598,7 +617,7 @@ CELLS = st.none() | st.floats(allow_nan=False, allow_infinity=False) | st.text('
 
 @given(st.lists(st.lists(CELLS, min_size=3, max_size=3), min_size=1))
 def test_a_sheet_as_text_has_the_same_cells(rows):
-    found = list(csv.reader(io.StringIO(sheet_as_text(rows).decode(), newline=""), delimiter="\t"))
+    found = list(csv.reader(io.StringIO(sheet_as_text(rows, ".").decode(), newline=""), delimiter="\t"))
     for row, cells in zip(rows, found, strict=True):
         for value, cell in zip(row, cells, strict=True):
             assert (

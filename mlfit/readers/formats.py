@@ -36,15 +36,17 @@ def _binary(reader: str, recognises: Callable[["Stream"], bool] | None, *options
 
 
 _HEADER = ("header", "header_rows")
-_SHEET = (*_HEADER, "skip_rows", "sheet")
+_SHEET = (*_HEADER, "skip_rows", "sheet", "decimal")
 # Release 117 and later; or the release, the byte order and a 1: https://www.stata.com/help.cgi?dta_115
 _STATA = rb"<stata_dta>|[\x68\x69\x6c\x6e\x6f\x71-\x73][\x01\x02]\x01"
+# JSON has no comments. Looking past them lets the reader name the line.
+_JSON_LINES = rb'(?:\s*+(?:#|//|```)[^\n]*+)*+\s*\{[ \t]*"[^\n]*"[ \t]*:'
 _SAS = rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf|HEADER RECORD\*{7}LIB"
 
 FORMATS = {
     "csv": _text("delimited:DelimitedReader", None, *_HEADER, "delimiter", "decimal", "no_quotes"),
     "libsvm": _text("libsvm:LibsvmReader", None),
-    "jsonl": _text("jsonl:JsonLinesReader", _starts(rb'\s*\{[ \t]*"[^\n]*"[ \t]*:'), "decimal"),
+    "jsonl": _text("jsonl:JsonLinesReader", _starts(_JSON_LINES), "decimal"),
     "arff": _text("arff:ArffReader", _starts(rb"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s")),
     "parquet": _binary("parquet:ParquetReader", _starts(rb"PAR1"), "decimal"),
     "arrow": _binary("ipc:IpcReader", _starts(rb"ARROW1\0\0|\xff{4}[\0-\xff]{3}\0"), "decimal"),

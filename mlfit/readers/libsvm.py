@@ -46,6 +46,8 @@ class LibsvmReader(TextReader):
     ) -> None:
         super().__init__(stream, delimiters=None)
         self.columns, self.style = [LABEL], Style(na=settings.na)
+        if settings.max_rows:
+            stream.end_after(settings.max_rows, lambda line: bool(line.partition(b"#")[0].strip()))
 
     def _piece_bytes(self, request: Request) -> int:
         """Smaller than a table's, as parsing it takes more memory; and a small file is still shared out."""

@@ -39,7 +39,7 @@ def fill_merged_cells(rows: list[list[Any]], merges: Iterable[Merge]) -> None:
                 row[column] = spanned[0][column]
 
 
-def as_text(rows: list[list[Any]]) -> bytes:
+def as_text(rows: list[list[Any]], decimal: str) -> bytes:
     """By way of JSON, as orjson writes numbers ten times as fast as the csv module does."""
     cell, band = cache(_tsv_cell), 1 + _BAND_CELLS // max(len(rows[0]), 1) if rows else 1
     lines = []
@@ -47,7 +47,7 @@ def as_text(rows: list[list[Any]]) -> bytes:
         json = orjson.dumps(rows[start : start + band], _plain, orjson.OPT_PASSTHROUGH_DATETIME)
         parts = _JSON_STRING.split(json[2:-1] + b",[")
         around_strings = b"\0".join(parts[::2])
-        for old, new in _JSON_TO_TSV + _JSON_WORDS:
+        for old, new in [*_JSON_TO_TSV, *_JSON_WORDS, (b".", decimal.encode())]:
             around_strings = around_strings.replace(old, new)
         parts[::2], parts[1::2] = around_strings.split(b"\0"), map(cell, parts[1::2])
         lines.append(b"".join(parts))

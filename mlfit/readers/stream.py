@@ -7,7 +7,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from mlfit import progress
@@ -94,6 +94,20 @@ class Stream:
 
         self._encoding = encoding
         self._filter(reader)
+
+    def end_after(self, count: int, is_row: Callable[[bytes], bool]) -> None:
+        """From here on the stream has only this many lines that are rows."""
+
+        def read(raw: io.BufferedReader, size: int) -> bytes:
+            nonlocal count
+            kept = []
+            for line in raw.readlines(size) if count else ():
+                if count:
+                    kept.append(line)
+                    count -= is_row(line)
+            return b"".join(kept)
+
+        self._filter(lambda raw: partial(read, raw))
 
     def _filter(self, wrap: Callable[[io.BufferedReader], Callable[[int], bytes]]) -> None:
         self._read = wrap(io.BufferedReader(_Resumed(self._ahead, self._read)))

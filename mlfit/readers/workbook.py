@@ -27,16 +27,18 @@ class WorkbookReader(DelimitedReader):
     def __init__(
         self, stream: Stream, settings: FileSettings, precedent: Precedent | None, sibling: Reader | None = None
     ) -> None:
-        text, notes = self._sheet_as_text(stream, settings.sheet)
+        # Numbers are written with the mark of any that the sheet stores as text.
+        decimal = settings.decimal or (precedent and precedent.settings.decimal) or "."
+        text, notes = self._sheet_as_text(stream, settings.sheet, decimal)
         sheet = Stream(stream.file, io.BytesIO(text))
-        settings = settings._replace(delimiter="\t", decimal=".", no_quotes=None)
+        settings = settings._replace(delimiter="\t", decimal=decimal, no_quotes=None)
         skip_rows(sheet, settings, precedent)
         super().__init__(sheet, settings, precedent)
         self.notes += notes
         if UNCALCULATED in self.columns:
             raise _uncalculated(f"{self.file}, the header of column {1 + self.columns.index(UNCALCULATED)}")
 
-    def _sheet_as_text(self, stream: Stream, wanted: str | None) -> tuple[bytes, list[Note]]:
+    def _sheet_as_text(self, stream: Stream, wanted: str | None, decimal: str) -> tuple[bytes, list[Note]]:
         progress.announce(f"Reading {stream.file}")
         with _reporting_damage(stream.file):
             book = self._open(stream)
@@ -50,7 +52,7 @@ class WorkbookReader(DelimitedReader):
         fill_merged_cells(rows, merges)
         others = listed(quoted(other) for other in candidates if other != name)
         note = Note("skipped", f"{stream.file}: read sheet {quoted(name)}, not {others}. See --sheet.")
-        return as_text(rows), [note] if others else []
+        return as_text(rows, decimal), [note] if others else []
 
     def _open(self, stream: Stream) -> CalamineWorkbook:
         return CalamineWorkbook.from_filelike(stream.whole())
