@@ -150,7 +150,7 @@ def test_any_format(tiny_pieces, kind):
     assert_same_as_plain(rows, f"t --max-rows {10**20}")
 
 
-@pytest.mark.parametrize("kind", [kind for kind in SAVERS if kind not in ("xlsx", "xls", "ods", "zip")])
+@pytest.mark.parametrize("kind", SAVERS)
 def test_the_first_rows_of_any_format(tiny_pieces, kind):
     rows = make_rows(0, kinds=KINDS)
     SAVERS[kind](rows)
@@ -546,7 +546,7 @@ def test_formulas_whose_zeros_await_calculation(results):
 def test_decimal_commas_that_a_workbook_stores_as_text():
     rows = make_rows(0)
     save_workbook([[str(row[0]).replace(".", ","), *row[1:]] for row in rows])
-    assert "--decimal" in refusal("fit-linear t.xlsx")
+    assert "decimal mark" in refusal("fit-linear t.xlsx")
     assert_same_as_plain(rows, "t.xlsx --decimal ,")
 
 
