@@ -36,6 +36,7 @@ def predictions(line):
         ("{x} sq ft", "sq ft"),
         ("R$ {x},00", "R$"),
         ("{x} m²", "m2"),
+        ("{x} to 1", "to 1"),
     ],
 )
 def test_a_unit(tiny_pieces, cell, unit):
@@ -110,6 +111,16 @@ def test_comments_above_aligned_columns(comment):
     assert_fits("t.txt --features 1", name="col1")
 
 
+def test_a_header_that_names_only_the_first_of_each_group_is_no_title():
+    write("t.csv", "x,rank,,,,y\n,a,b,c,d,\n" + rows("{x},1,2,3,4,{y}"))
+    assert "--header-rows 2" in refusal("fit-linear t.csv")
+
+
+def test_a_survey_with_more_labels_than_answers():
+    write("t.csv", 'when,x\nDate,Your age?\n"{""id"":1}","{""id"":2}"\n2026-01-01,40\n')
+    assert "--header-rows 3" in refusal("fit-linear t.csv")
+
+
 def test_a_first_row_of_years_among_years_is_data():
     write("t.csv", "Ann,1900,1905\nBob,1950,2000\nCy,1940,1995\nDi,1920,1999\n")
     assert fit("fit-linear t.csv --features 2")["train"]["rows"] == 4
@@ -159,13 +170,13 @@ def test_rows_with_one_cell_filled_are_no_footer():
 )
 def test_a_second_table(tiny_pieces, count, second):
     write("t.csv", "x,g,y\n" + rows('{x},"a\nb",{y}', 2) + "\n" + rows("{x},a,{y}", count, 2) + second)
-    assert f"--max-rows {count} " in refusal("fit-linear t.csv --drop g")
+    assert f"--max-rows {count}." in refusal("fit-linear t.csv --drop g")
     assert_fits(f"t.csv --drop g --max-rows {count}", count)
 
 
 def test_a_header_of_years_that_comes_again():
     write("t.csv", ("Place,2000,2010\n" + rows("p,{x},{y}")) * 2)
-    assert "--max-rows 900 " in refusal("fit-linear t.csv")
+    assert "--max-rows 900." in refusal("fit-linear t.csv")
 
 
 def test_max_rows_is_of_each_training_file_and_no_other():
@@ -246,6 +257,11 @@ REFUSED = {
     "a second table": "x,y\n" + rows() + "\nAnnual\nx,y\n1,2\n",
     "totals": "x,y\n" + rows() + f"{sum(X)},{sum(Y)}\n",
     "labels": 'x,y\nYour age?,How glad?\n"{""id"":1}","{""id"":2}"\n' + rows(),
+    "codes under names": "x,y\n5n,14n\n" + rows(),
+    "labels over levels": "x,a,b,c,y\n,Response,Response,Response,\n" + rows("{x},p,q,r,{y}"),
+    "a total of more than is listed": "key,x,y\n" + rows("k{at},{x},{y}") + f"Total,{sum(X) + 999},{sum(Y) + 999}\n",
+    "a row that was cut short": "x,y,z\n" + rows("{x},1,{y}") + "7,1",
+    "prose and no header": "Rings of trees in the hills\nas measured by hand in May\n" + rows("{x} 1 {y}"),
     "units under names": "x,y\nkg,\n" + rows(),
     "a rule": "x y\n--- ---\n" + rows("{x} {y}"),
     "marks": "x,y\n" + rows() + "-,1\n:,2\n***,3\n",

@@ -10,12 +10,12 @@ from mlfit.dataset.roles import Choices, assign_roles, resolve_choices
 from mlfit.dataset.row_numbers import find_row_numbers
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.survey import survey
-from mlfit.dataset.table_checks import check_oddities
+from mlfit.dataset.table_checks import check_table, find_total_labels
 from mlfit.errors import DataError, counted, listed, place
 from mlfit.execution.source import Source
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
-from mlfit.readers.footer import TableEndsError
+from mlfit.readers.footer import BadRowError
 from mlfit.readers.matching import match_columns
 from mlfit.readers.names import refuse_repeats
 from mlfit.readers.opening import open_reader
@@ -96,33 +96,35 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
         )
     units = tuple((name, columns[name].unit) for name in schema.all_numbers if columns[name].unit)
     precedent = shards.precedent._replace(units=units, settings=file._replace(max_rows=None))
+    labelled = find_total_labels(chunks)
     chunks = _conformed(chunks, schema, precedent)
     named = shards.choices.named
     if found := tuple(find_row_numbers(chunks, [name for name in schema.numbers if name not in named])):
         schema = replace(schema, numbers=tuple(name for name in schema.numbers if name not in found))
         left_out.append(Note("left-out", f"Left out {listed(found)}: row numbers.", found))
-    notes += left_out + _note_units(precedent) + check_oddities(chunks, schema.all_numbers, schema.numbers)
+    notes += left_out + _note_units(precedent) + check_table(chunks, schema.all_numbers, schema.numbers, labelled)
     return Table(chunks, first.file, schema, shards.choices, shards.growth, precedent, notes)
 
 
 def read_test(path: str, table: Table, engine: Engine) -> tuple[Source[Chunk], list[Note]]:
     schema, precedent = table.schema, table.precedent
-    with open_reader(path, FileSettings(), precedent) as reader, _explaining_second_table():
+    with open_reader(path, FileSettings(), precedent) as reader, _without_max_rows():
         columns = match_columns(reader, precedent, schema.required, schema.optional)
         request = engine.request(columns, schema.all_texts, table.growth)
         chunks = engine.load([OpenFile(path, FileSettings(), precedent, reader, request)])
     notes = reader.notes + _count_rows(chunks, display_name(path))
+    labelled = find_total_labels(chunks)
     chunks = _conformed(chunks, schema, precedent)
-    check_oddities(chunks, [name for name in schema.all_numbers if name in columns.values()], ())
+    check_table(chunks, [name for name in schema.all_numbers if name in columns.values()], (), labelled)
     return chunks, notes
 
 
 @contextmanager
 def _counting_rows_above(paths: Sequence[str], settings: FileSettings) -> Iterator[None]:
-    """Pieces are parsed apart, so one that meets a second table does not know how many rows the first has."""
+    """Pieces are parsed apart, so one that meets a bad row does not know how many are above it."""
     try:
         yield
-    except TableEndsError as error:
+    except BadRowError as error:
         for path in paths:
             if error.rows is None and display_name(path) == error.file and can_reopen(path):
                 with open_reader(path, settings) as reader:
@@ -131,11 +133,12 @@ def _counting_rows_above(paths: Sequence[str], settings: FileSettings) -> Iterat
 
 
 @contextmanager
-def _explaining_second_table() -> Iterator[None]:
+def _without_max_rows() -> Iterator[None]:
+    """That option does not reach a test file, so it is no remedy there."""
     try:
         yield
-    except TableEndsError as error:
-        raise DataError(f"{error.fault} Save the rows to test on as a table of their own.") from error
+    except BadRowError as error:
+        raise DataError(f"{place(error.file, error.line)}: {error.fault}.") from error
 
 
 def _count_rows(chunks: Source[Chunk], file: str) -> list[Note]:

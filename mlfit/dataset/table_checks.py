@@ -1,6 +1,7 @@
 """Rows and columns that describe the table and not its subject: a row of totals, a column that counts rows."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Sequence, Set
 from functools import partial
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -17,6 +18,9 @@ _FEWEST_ROWS = 10
 _TAIL_ROWS = 4  # a total may have a mean or a footnote below it
 _FEWEST_TERMS = 5
 _ROUNDING = 1e-3  # totals are often shown with fewer digits than they have
+_OMITTED = 0.1  # one that is called a total may also count rows that are not listed
+_LABEL_COLUMNS = 4
+_TOTAL = re.compile("tota{1,2}l|gesamt|summe", re.IGNORECASE)
 
 
 class _Row(NamedTuple):
@@ -34,9 +38,22 @@ class _Outline(NamedTuple):
     counts_rows: Floats
 
 
-def check_oddities(chunks: Source[Chunk], numeric: Sequence[str], features: Sequence[str]) -> list[Note]:
+def find_total_labels(chunks: Source[Chunk]) -> set[tuple[str, int]]:
+    """The file and line of each row near a chunk's end that calls itself a total, in a column that is used or not."""
+
+    def labelled(chunk: Chunk) -> list[tuple[str, int]]:
+        texts = [text for text in chunk.texts.values() if not text.is_blank][:_LABEL_COLUMNS]
+        rows = range(chunk.rows)[-_TAIL_ROWS:]
+        return [(chunk.file, int(chunk.lines[row])) for row in rows if any(_TOTAL.search(it.cell(row)) for it in texts)]
+
+    return set(chunks.sum(labelled))
+
+
+def check_table(
+    chunks: Source[Chunk], numeric: Sequence[str], features: Sequence[str], labelled: Set[tuple[str, int]]
+) -> list[Note]:
     """Refuses a row of totals at the end of any file, and notes the features that only count the rows."""
-    outlines = [outline for outline in chunks.collect(lambda chunk: _outline(chunk, numeric)) if outline]
+    outlines = [outline for outline in chunks.collect(lambda chunk: _outline(chunk, numeric, labelled)) if outline]
     for _, group in groupby(outlines, key=lambda outline: outline.file):
         _refuse_totals(chunks, numeric, list(group))
     if sum(outline.rows for outline in outlines) < _FEWEST_ROWS:
@@ -49,7 +66,7 @@ def check_oddities(chunks: Source[Chunk], numeric: Sequence[str], features: Sequ
     return [Note("row-counter", message, found)] if found else []
 
 
-def _outline(chunk: Chunk, numeric: Sequence[str]) -> _Outline | None:
+def _outline(chunk: Chunk, numeric: Sequence[str], labelled: Set[tuple[str, int]]) -> _Outline | None:
     if not chunk.rows or chunk.pairs:
         return None
     indices = [chunk.numeric[name] for name in numeric]
@@ -58,14 +75,10 @@ def _outline(chunk: Chunk, numeric: Sequence[str]) -> _Outline | None:
     for index in np.flatnonzero(counts_rows):
         counts_rows[index] = (np.diff(chunk.numbers[indices[index]]) == 1).all()
     tail = [
-        _Row(int(chunk.lines[row]), chunk.numbers[indices, row], _says_total(chunk, row))
+        _Row(int(chunk.lines[row]), chunk.numbers[indices, row], (chunk.file, int(chunk.lines[row])) in labelled)
         for row in range(chunk.rows)[-_TAIL_ROWS:]
     ]
     return _Outline(chunk.file, chunk.rows, first, tail, chunk.sums()[indices], counts_rows)
-
-
-def _says_total(chunk: Chunk, row: int) -> bool:
-    return any("total" in text.cell(row).casefold() for text in chunk.texts.values())
 
 
 def _refuse_totals(chunks: Source[Chunk], numeric: Sequence[str], outlines: list[_Outline]) -> None:
@@ -74,7 +87,7 @@ def _refuse_totals(chunks: Source[Chunk], numeric: Sequence[str], outlines: list
     for row in [row for outline in outlines for row in outline.tail][: -_TAIL_ROWS - 1 : -1]:
         values = np.nan_to_num(row.numbers)
         above, rows_above = above - values, rows_above - 1
-        is_total = np.abs(above - values) < _ROUNDING * np.abs(values)
+        is_total = np.abs(above - values) < (_OMITTED if row.says_total else _ROUNDING) * np.abs(values)
         needed = 1 if row.says_total else np.count_nonzero(values) // 2 + 1
         if rows_above < _FEWEST_ROWS or is_total.sum() < needed:
             continue

@@ -26,7 +26,8 @@ _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)|\d{4}年\d{1,2}月\d{1,2}日"
     rf"|{_DAY}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH}[- ]{_DAY}(?:,? |-)\d{{2,4}}|{_MONTH}[- ](?:\d\d|\d{{4}})"
-    rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?:(?:T|,? ){_TIME})?|{_TIME}"
+    rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?:(?:T|,? ){_TIME})?|{_TIME}|(?:19|20)\d{{6}}[T:_]\d{{4,6}}z?"
+    rf"|\d{{4}}-\d\d-\d\dT{_TIME}/\d{{4}}-\d\d-\d\dT{_TIME}"
 )
 # Whatever a person would call a number, or a spreadsheet's failure to compute one.
 _DIGITS = r"(?:(?:\d{1,3}(?:[,.'’ ]\d{3})+|\d{1,2}(?:,\d\d)+,\d{3}|\d+)(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?"

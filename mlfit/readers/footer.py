@@ -50,20 +50,18 @@ class _Record(Enum):
     PROSE = auto()
 
 
-class TableEndsError(DataError):
-    """`rows` is the number of rows above, if it is known."""
+class BadRowError(DataError):
+    """The table can be read as far as this line. `rows` is the number above it, if that is known."""
 
-    def __init__(self, file: str, line: int, text: str, rows: int | None) -> None:
-        super().__init__(file, line, text, rows)
-        self.file, self.line, self.text, self.rows = file, line, text, rows
-
-    @property
-    def fault(self) -> str:
-        return f"{place(self.file, self.line)}: {quoted(self.text)} is not a row of the table, and more follows it."
+    def __init__(self, file: str, line: int, fault: str, rows: int | None = None, is_divider: bool = False) -> None:
+        super().__init__(file, line, fault, rows, is_divider)
+        self.file, self.line, self.fault, self.rows, self._is_divider = file, line, fault, rows, is_divider
 
     def __str__(self) -> str:
-        option = "--max-rows with the number of rows above" if self.rows is None else f"--max-rows {self.rows}"
-        return f"{self.fault} Give {option} to stop there or, if the rows below belong to the table, delete it."
+        option = "--max-rows and their number" if self.rows is None else f"--max-rows {self.rows}"
+        remedy = f" Mend or delete it, or read only the rows above it with {option}." if self.rows != 0 else ""
+        remedy += f" To read a table that starts here, give --skip-rows {self.line - 1}." * self._is_divider
+        return f"{place(self.file, self.line)}: {self.fault}.{remedy}"
 
 
 def start_of_prose(data: bytes, stop: int, shape: Shape) -> int | None:
@@ -114,7 +112,7 @@ def _judge(text: str, is_after_blank: bool, shape: Shape) -> _Record:
         return _Record.PROSE
     if numbers >= max(words, 1) if fits else 2 * sum(map(bool, map(PLAIN_NUMBER.fullmatch, filled))) >= len(filled):
         return _Record.ROW
-    if is_after_blank and (words or is_lone or not fits):
+    if (is_after_blank and (words or is_lone or not fits)) or (words > 1 and not (numbers or fits)):
         return _Record.PROSE
     is_out_of_place = (is_lone and not fits) or (words and shape.numeric[0] == 0 and (is_lone or not fits))
     return _Record.PROSE if is_out_of_place and shape.width > 1 and _SENTENCE.search(text) else _Record.UNSURE

@@ -12,7 +12,7 @@ from mlfit.errors import DataError, counted, place
 from mlfit.readers import arrow
 from mlfit.readers.chunk import Text
 from mlfit.readers.delimiters import ALIGNED, separators
-from mlfit.readers.footer import Shape
+from mlfit.readers.footer import BadRowError, Shape
 from mlfit.readers.pieces import Piece
 from mlfit.readers.quotes import QUOTE, inside_quotes, quote_edges, unclosed_quote
 from mlfit.readers.tokens import NEWLINE, Tokens, bounds_before, is_any_of, skip
@@ -27,15 +27,6 @@ class Band(NamedTuple):
     lines: Ints
     blank_rows: int
     text: slice
-
-
-class RaggedError(DataError):
-    def __init__(self, message: str, line: int) -> None:
-        super().__init__(message, line)
-        self.line = line
-
-    def __str__(self) -> str:
-        return self.args[0]
 
 
 class Grid:
@@ -102,7 +93,7 @@ class Grid:
             counts = np.diff(np.searchsorted(cells[:, 0], row_ends, side="right"), prepend=0)
             for row in np.flatnonzero(is_filled & (counts != width))[:1]:
                 fault = f"this row has {counted(counts[row], 'cell')} where the table has {width}"
-                raise RaggedError(f"{place(self._file, lines[row])}: {fault}.", int(lines[row]))
+                raise BadRowError(self._file, int(lines[row]), fault)
             cells, lines = cells.compress(np.repeat(is_filled, counts), axis=0), lines[is_filled]
 
         if self.has(b"\r", text):

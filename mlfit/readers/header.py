@@ -17,6 +17,8 @@ from mlfit.readers.reader import Precedent
 from mlfit.readers.units import split_units
 
 _RULE = re.compile(r"\s*([-=_:+]{3,}\s*)?")
+_MOST_LABELS_EXAMINED = 100
+_ROWS_PER_LEVEL = 10  # with so many, a row of data seldom has a level of its own
 _YEARS = range(1750, 2101)
 
 
@@ -34,7 +36,9 @@ class Top(NamedTuple):
 
     @property
     def is_numeric(self) -> Mask:
-        return mostly_numbers(self.kinds[1:])
+        """A survey with few answers may have more rows of labels."""
+        below = self.kinds[1:]
+        return mostly_numbers(below) | mostly_numbers(below[2 * len(below) // 3 :])
 
 
 class Sample(NamedTuple):
@@ -52,6 +56,11 @@ class Sample(NamedTuple):
     def regular(self, start: int) -> list[int]:
         """Which rows, from this one on, have the table's width."""
         return [at for at in range(start, len(self.rows)) if len(self.rows[at].cells) == self.kinds.shape[1]]
+
+    def numeric_columns(self, start: int) -> Mask:
+        """Judged by the last third of the rows from this one on, which is below any titles and labels."""
+        rows = self.regular(start)
+        return mostly_numbers(self.kinds[rows[2 * len(rows) // 3 :]])
 
     def top(self, first: int, header_rows: int = 1) -> Top:
         rest = self.regular(first + header_rows)
@@ -75,19 +84,22 @@ def is_surely_header(top: Top, precedent: Precedent | None) -> bool:
     return _names_years(top) or (is_over_numbers and not _is_number(top.kinds[0]).any())
 
 
-def count_label_rows(sample: Sample, header: int) -> int:
-    """How many rows under the header have no numbers, and are a rule or have words of their own above numbers."""
+def count_label_rows(sample: Sample, header: int, style: Style) -> int:
+    """How many rows under the header have no numbers, and are a rule or have words that are no values."""
+    is_numeric, units = sample.numeric_columns(header + 1), {unit for _, unit in style.units}
     body = sample.regular(header + 1)
-    body = body[len(body) // 2 :]
-    is_numeric = mostly_numbers(sample.kinds[body])
-    for count, (row, kinds) in enumerate(zip(sample.rows[header + 1 :], sample.kinds[header + 1 :], strict=True)):
-        labels = (
-            row.cells[column]
-            for column in np.flatnonzero(is_numeric & (kinds >= Kind.DATE))
-            if all(row.cells[column] != sample.rows[at].cells[column] for at in body)
-        )
-        is_rule = all(map(_RULE.fullmatch, row.cells))
-        if _is_number(kinds).any() or not (is_rule or any(not _is_measure(label) for label in labels)):
+    for count, at in enumerate(range(header + 1, len(sample.rows))):
+        cells, kinds = sample.rows[at].cells, sample.kinds[at]
+        if _is_number(kinds).any():
+            return count
+        over_numbers, over_levels = [], []
+        for column in np.flatnonzero(kinds >= Kind.DATE)[:_MOST_LABELS_EXAMINED]:
+            below = [sample.rows[row].cells[column] for row in body if row > at and sample.kinds[row, column]]
+            if is_numeric[column]:
+                over_numbers.append(cells[column] not in below[len(below) // 3 :] and _unit(cells[column]) not in units)
+            elif len(below) > _ROWS_PER_LEVEL * len(set(below)):
+                over_levels.append(cells[column] not in below)
+        if not (any(over_numbers) or (len(over_levels) > 2 and all(over_levels)) or all(map(_RULE.fullmatch, cells))):
             return count
     return 0
 
@@ -111,10 +123,10 @@ def has_header(top: Top, precedent: Precedent | None, where: str) -> bool:
     return not is_numeric.any() and bool(is_word.any()) and not _comes_again(top)
 
 
-def header_cells(top: Top, where: str) -> list[str]:
-    """A name for each column. One short of the width means that every row ends with a delimiter."""
+def header_cells(top: Top) -> list[str] | None:
+    """A name for each column, if it has them. One short of the width means that every row ends with a delimiter."""
     header, width = list(top.first), top.width
-    if re.fullmatch(r"# (?!of\b)\w+", header[0]):  # as numpy.savetxt writes it
+    if re.match(r"# (?!of\b)\w", header[0]):  # as numpy.savetxt writes it
         header[0] = header[0].removeprefix("# ")
     if len(header) >= width and not "".join(header[width:]).strip():
         return header[:width]
@@ -122,10 +134,7 @@ def header_cells(top: Top, where: str) -> list[str]:
         return header
     if len(header) == width - 1 and len({row[0] for row in top.rest}) == len(top.rest):
         return ["", *header]  # R gives its row names no name
-    raise DataError(
-        f"{where}: the header has {len(header)} cells and the rows below it have {width}. "
-        "If it is a title, pass over it with --skip-rows."
-    )
+    return None
 
 
 def _ambiguity(where: str, doubt: str) -> DataError:
@@ -136,8 +145,8 @@ def _is_number(kinds: Ints) -> Mask:
     return (kinds == Kind.NUMBER) | (kinds == Kind.UNREADABLE)
 
 
-def _is_measure(cell: str) -> bool:
-    return bool(split_units(arrow.to_strings([clean(cell)]))[0][1])
+def _unit(cell: str) -> str:
+    return split_units(arrow.to_strings([clean(cell)]))[0][1]
 
 
 def _names_years(top: Top) -> bool:

@@ -1,6 +1,7 @@
 """Works out from a table's first lines how it is written."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,9 +56,14 @@ def infer_layout(
 
     is_header = settings.header if settings.header is not None else bool(settings.header_rows) or None
     is_header = has_header(sample.top(0), precedent, where) if is_header is None else is_header
-    header_rows = _count_header_rows(sample, stream, settings, precedent) if is_header else 0
+    header_rows = _count_header_rows(sample, style, stream, settings, precedent) if is_header else 0
     top, body = sample.top(0, max(header_rows, 1)), sample.regular(header_rows)
-    header = header_cells(top, where) if is_header else [""] * width
+    if (header := header_cells(top) if is_header else [""] * width) is None:
+        start = next((at for at, below in pairwise(body) if below == at + 1), len(rows) - 1)
+        raise DataError(
+            f"{where}: the header has {len(first.cells)} cells and the rows below it have {width}. "
+            f"If it is a title, give --skip-rows {stream.line - 1 + rows[start].lines_before}."
+        )
     columns, kinds = column_names(header, where), sample.kinds[body]
     highest = dict(zip(columns, kinds.max(axis=0, initial=Kind.EMPTY).tolist(), strict=False))
     is_formatted = (kinds == Kind.NUMBER) & ~arrow.matches(cells, PLAIN_NUMBER.pattern).reshape(-1, width)[body]
@@ -114,14 +120,16 @@ def _is_one_column(lines: list[str], precedent: Precedent) -> bool:
     return first in names and not any(len(names.intersection(re.split(r'[\t;|,"]+', line))) > 1 for line in rest)
 
 
-def _count_header_rows(sample: Sample, stream: Stream, settings: FileSettings, precedent: Precedent | None) -> int:
-    shown, given = 1 + count_label_rows(sample, 0), settings.header_rows
+def _count_header_rows(
+    sample: Sample, style: Style, stream: Stream, settings: FileSettings, precedent: Precedent | None
+) -> int:
+    shown, given = 1 + count_label_rows(sample, 0, style), settings.header_rows
     if given is None and shown > 1:
         first, labels = sample.rows[:2]
         raise DataError(
-            f"{place(stream.file, stream.line + labels.lines_before)}: this row has labels where the rows below have "
-            f"numbers. If it belongs to the header, give --header-rows {shown}. "
-            f"If the line above it is only a title, give --skip-rows {stream.line - 1 + first.lines_through}."
+            f"{place(stream.file, stream.line + labels.lines_before)}: this row looks like labels, not data. "
+            f"Give --header-rows {shown} if it is part of the header, --header-rows 1 if it is data, or "
+            f"--skip-rows {stream.line - 1 + first.lines_through} if the table starts with it."
         )
     if precedent and precedent.is_saved and shown < (precedent.settings.header_rows or 0):
         where = place(stream.file, stream.line + sample.rows[min(shown, len(sample.rows) - 1)].lines_before)

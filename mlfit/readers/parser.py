@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from mlfit.arrays import Floats, Ints, distinct
-from mlfit.errors import DataError, place
+from mlfit.errors import DataError, place, quoted
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind
 from mlfit.readers.chunk import Chunk, Text, assemble
 from mlfit.readers.delimiters import ALIGNED, PLAIN_NUMBER
-from mlfit.readers.footer import Shape, TableEndsError, first_words, start_of_prose
-from mlfit.readers.grid import Band, Grid, RaggedError
+from mlfit.readers.footer import BadRowError, Shape, first_words, start_of_prose
+from mlfit.readers.grid import Band, Grid
 from mlfit.readers.layout import Layout
 from mlfit.readers.numbers import NumericColumns
 from mlfit.readers.pieces import Piece
@@ -52,9 +52,9 @@ class Parser:
             piece = _with_tidy_quotes(piece, self._shape)
             try:
                 chunk = self._read(Grid(piece, self._file, self._shape), self._numeric)
-            except RaggedError as error:
+            except BadRowError as error:
                 self._refuse_second_table(piece, [error.line, error.line - 1])
-                raise
+                raise self._refusal(piece, error.line, error.fault) from error
         self._refuse_second_table(piece, self._suspect_lines(chunk))
         return replace(chunk, notes=piece.notes) if piece.notes else chunk
 
@@ -112,10 +112,13 @@ class Parser:
         """If any of these lines is part of some prose."""
         for line in lines:
             if (start := start_of_prose(piece.data, piece.start_of(line + 1), self._shape)) is not None:
-                first = piece.line_at(start)
-                is_known = piece.first_line == self._first_line
-                rows = int(np.count_nonzero(row_lines(piece, self._shape) < first)) if is_known else None
-                raise TableEndsError(self._file, first, first_words(piece.data, start, self._shape), rows)
+                fault = f"{quoted(first_words(piece.data, start, self._shape))} is not a row of the table"
+                raise self._refusal(piece, piece.line_at(start), fault, is_divider=True)
+
+    def _refusal(self, piece: Piece, line: int, fault: str, is_divider: bool = False) -> BadRowError:
+        is_first = piece.first_line == self._first_line
+        rows = int(np.count_nonzero(row_lines(piece, self._shape) < line)) if is_first else None
+        return BadRowError(self._file, line, fault, rows, is_divider)
 
 
 class _TextColumns:

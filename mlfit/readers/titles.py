@@ -1,7 +1,5 @@
 """What lies above a table: comments, and short lines such as `Updated,2020-01-31`."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from mlfit.readers.cells import Kind, Style
@@ -12,22 +10,21 @@ from mlfit.readers.reader import Precedent
 
 def count_titles(split: Split, style: Style, precedent: Precedent | None, header_rows: int | None) -> int:
     """How many more of the first rows to skip. Only a sure header below a line shows that it is no data."""
-    rows = split.rows
-    used = max(map(_filled, rows[len(rows) // 2 :]))
-    if len(rows) < 3 or not _may_be_title(rows[0], rows[1], split.width, used):
+    rows, width = split.rows, split.width
+    used = max(len(_filled(row)) for row in rows[len(rows) // 2 :])
+    if len(rows) < 3 or not _may_be_title(rows[0], rows[1], width, used):
         return 0
-    sample, start, is_settled = Sample.of(rows, split.width, style), 0, False
+    sample, header, is_long = Sample.of(rows, width, style), 0, False
     for index, row in enumerate(rows[:-1]):
-        is_long = not _is_short(row, used)
-        if _fits(row, split.width) and is_surely_header(sample.top(index), precedent):
-            start, is_settled = index, is_long
-        elif is_settled and len(row.cells) == split.width and np.any(sample.kinds[index] == Kind.NUMBER):
+        if _fits(row, width) and is_surely_header(sample.top(index), precedent):
+            header, is_long = index, not _is_short(row, used)
+        elif is_long and len(row.cells) == width and np.any(sample.kinds[index] == Kind.NUMBER):
             break
-        if not _may_be_title(row, rows[index + 1], split.width, used):
+        if not _may_be_title(row, rows[index + 1], width, used):
             break
     if header_rows:  # the first of them may well be short
-        return min(start, max(start + 1 + count_label_rows(sample, start) - header_rows, 0))
-    return start
+        return min(header, max(header + 1 + count_label_rows(sample, header, style) - header_rows, 0))
+    return header
 
 
 def _may_be_title(row: Row, below: Row, width: int, used: int) -> bool:
@@ -36,16 +33,14 @@ def _may_be_title(row: Row, below: Row, width: int, used: int) -> bool:
 
 
 def _is_short(row: Row, used: int) -> bool:
-    return _filled(row) < used and _filled(row) <= max(2, used / 2)
+    """`used` is how many cells the table fills. A header may name only the first of each group of columns."""
+    filled = _filled(row)
+    return len(filled) < used and (len(filled) <= 2 or filled[-1] < used / 2)
 
 
 def _fits(row: Row, width: int) -> bool:
-    return len(row.cells) >= width - 1 and not _count_filled(row.cells[width:])
+    return len(row.cells) >= width - 1 and _filled(row)[-1] < width
 
 
-def _filled(row: Row) -> int:
-    return _count_filled(row.cells)
-
-
-def _count_filled(cells: Sequence[str]) -> int:
-    return sum(map(bool, map(str.strip, cells)))
+def _filled(row: Row) -> list[int]:
+    return [position for position, cell in enumerate(row.cells) if cell.strip()]

@@ -14,8 +14,9 @@ _NUMBER = rf"[+-]?[{CURRENCIES}]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][+-]?\d+)?"
 # Up to three words, of which the last may have a power. A flag, such as * or (p), has the same form.
 _LETTER = r"[^\x00-\x40\[-`{-~]"
 _SUFFIX = rf"(?:[%/*(\[]|{_LETTER})(?:[%/*.^()\]]|{_LETTER})*(?: (?:[/.]|{_LETTER})+){{0,2}}[23]?"
+_RATIO = rf"(?:/|to |out of |{_LETTER}+/)\d+(?: ?{_LETTER}+)?"  # 8.5/10, 13 to 1, 6 l/100 km
 _PREFIX = rf"[{CURRENCIES}]|(?i:{CURRENCY_WORDS}|rs\.?|kr\.?)"
-_MEASURE = rf"^(?P<prefix>{_PREFIX})? ?(?P<number>{_NUMBER}) ?(?P<suffix>{_SUFFIX})?$"
+_MEASURE = rf"^(?P<prefix>{_PREFIX})? ?(?P<number>{_NUMBER}) ?(?P<suffix>{_SUFFIX}|{_RATIO})?$"
 _ORDINALS = ("st", "nd", "rd", "th")
 
 
