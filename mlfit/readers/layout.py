@@ -56,14 +56,9 @@ def infer_layout(
 
     is_header = settings.header if settings.header is not None else bool(settings.header_rows) or None
     is_header = has_header(sample.top(0), precedent, where) if is_header is None else is_header
-    header_rows = _count_header_rows(sample, style, stream, settings, precedent) if is_header else 0
+    header_rows = min(header_rows, len(rows)) if is_header else 0
     top, body = sample.top(0, max(header_rows, 1)), sample.regular(header_rows)
-    if (header := header_cells(top) if is_header else [""] * width) is None:
-        start = next((at for at, below in pairwise(body) if below == at + 1), len(rows) - 1)
-        raise DataError(
-            f"{where}: the header has {len(first.cells)} cells and the rows below it have {width}. "
-            f"If it is a title, give --skip-rows {stream.line - 1 + rows[start].lines_before}."
-        )
+    header = _read_header(sample, header_rows, style, stream, settings, precedent) if is_header else [""] * width
     columns, kinds = column_names(header, where), sample.kinds[body]
     highest = dict(zip(columns, kinds.max(axis=0, initial=Kind.EMPTY).tolist(), strict=False))
     is_formatted = (kinds == Kind.NUMBER) & ~arrow.matches(cells, PLAIN_NUMBER.pattern).reshape(-1, width)[body]
@@ -120,21 +115,31 @@ def _is_one_column(lines: list[str], precedent: Precedent) -> bool:
     return first in names and not any(len(names.intersection(re.split(r'[\t;|,"]+', line))) > 1 for line in rest)
 
 
-def _count_header_rows(
-    sample: Sample, style: Style, stream: Stream, settings: FileSettings, precedent: Precedent | None
-) -> int:
-    shown, given = 1 + count_label_rows(sample, 0, style), settings.header_rows
-    if given is None and shown > 1:
-        first, labels = sample.rows[:2]
+def _read_header(
+    sample: Sample, count: int, style: Style, stream: Stream, settings: FileSettings, precedent: Precedent | None
+) -> list[str]:
+    """Refuses a header that does not fit the table, or that seems to have other than `count` rows."""
+    rows, shown = sample.rows, 1 + count_label_rows(sample, 0, style)
+
+    def line(row: int) -> int:
+        return stream.line + rows[min(row, len(rows) - 1)].lines_before
+
+    if (header := header_cells(sample.top(0, count))) is None:
+        start = next((at for at, below in pairwise(sample.regular(1)) if below == at + 1), 1)
         raise DataError(
-            f"{place(stream.file, stream.line + labels.lines_before)}: this row looks like labels, not data. "
-            f"Give --header-rows {shown} if it is part of the header, --header-rows 1 if it is data, or "
-            f"--skip-rows {stream.line - 1 + first.lines_through} if the table starts with it."
+            f"{place(stream.file, line(0))}: the header has {len(rows[0].cells)} cells and the rows below it have "
+            f"{sample.kinds.shape[1]}. If it is a title, give --skip-rows {line(start) - 1}."
         )
-    if precedent and precedent.is_saved and shown < (precedent.settings.header_rows or 0):
-        where = place(stream.file, stream.line + sample.rows[min(shown, len(sample.rows) - 1)].lines_before)
-        raise DataError(f"{where}: this may be data. Give --header-rows {shown}, or {given} to skip it.")
-    return min(given or 1, len(sample.rows))
+    if settings.header_rows is None and shown > 1:
+        raise DataError(
+            f"{place(stream.file, line(1))}: this row looks like labels, not data. Give --header-rows {shown} if it is "
+            f"part of the header, --header-rows 1 if it is data, or --skip-rows {line(1) - 1} if the table starts here."
+        )
+    if precedent and precedent.is_saved and precedent.settings.header_rows and shown < count:
+        raise DataError(
+            f"{place(stream.file, line(shown))}: this may be data. Give --header-rows {shown}, or {count} to skip it."
+        )
+    return header
 
 
 def starts_with_data(stream: Stream, settings: FileSettings, precedent: Precedent) -> bool:
