@@ -44,6 +44,12 @@ def test_a_unit(tiny_pieces, cell, unit):
     assert f"x in {unit}" in notes(assert_fits("t.csv"), "unit")[0]["message"]
 
 
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_a_table_without_a_plain_number(delimiter):
+    write("t.csv", "x;y\n1 kg;1.002,50\n2 kg;1.004,50\n4 kg;1.008,50\n".replace(";", delimiter))
+    assert fit("fit-linear t.csv")["theta"] == pytest.approx({"(intercept)": 1000.5, "x": 2})
+
+
 def test_a_unit_among_gaps_zeros_and_plurals():
     write("t.csv", "x,y\n1 year,2\n2 years,4\n0,0\n years,7\nnull years,1\nNA,5\n5 years,10\n4 years,8\n")
     assert fit("fit-linear t.csv")["theta"] == pytest.approx({"(intercept)": 0, "x": 2})

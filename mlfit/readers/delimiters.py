@@ -16,6 +16,7 @@ NO_DELIMITER = "\x1f"
 PLAIN_NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s*")
 COMMENT = re.compile(r"(#+|%+|//)(\s|$)")
 
+_ANY_NUMBER = re.compile(PLAIN_NUMBER.pattern + r"|[ $€£+-]*\d+([.,' \xa0\u202f]\d{3})*([.,]\d+)? ?[^\d\s;|,]{0,6} *")
 _DELIMITERS = "\t;|,"  # rarest inside a cell first
 _SAMPLE_LINES = 400
 _SAMPLE_CELLS = 100_000
@@ -88,10 +89,10 @@ class Split(NamedTuple):
         regular = sum(len(row.cells) == self.width for row in self.rows)
         return (regular + (len(self.rows[0].cells) == self.width - 1)) / len(self.rows)
 
-    @property
-    def numeric_share(self) -> float:
+    def share_of(self, pattern: re.Pattern[str]) -> float:
+        """Among the cells of the last rows."""
         cells = [cell for row in self.rows[-8:][len(self.rows) > 1 :] for cell in row.cells]
-        return sum(bool(PLAIN_NUMBER.fullmatch(cell)) for cell in cells) / len(cells)
+        return sum(bool(pattern.fullmatch(cell)) for cell in cells) / len(cells)
 
 
 class Splitter:
@@ -165,14 +166,17 @@ class Splitter:
         splits = [split for split in map(self._plausible, _DELIMITERS) if split]
         if decimal_commas:
             splits = [split for split in splits if not _is_one_column_of_decimals(split)]
-        best = max(splits, key=lambda split: (split.numeric_share > 0, split.regularity, -split.titles), default=None)
+        best = max(splits, key=lambda it: (it.share_of(_ANY_NUMBER) > 0, it.regularity, -it.titles), default=None)
         aligned = self._plausible(ALIGNED)
-        if aligned is None or not aligned.numeric_share:
+        if aligned is None or not aligned.share_of(PLAIN_NUMBER):
             return best
         if best is None:
             return aligned
         # Spaces are also ordinary text, so they win only against a delimiter that clearly fails.
-        fails = aligned.numeric_share == 1 > best.numeric_share or (best.delimiter == "\t" and not best.numeric_share)
+        numbers = best.share_of(_ANY_NUMBER)
+        fails = aligned.share_of(PLAIN_NUMBER) == 1 > best.share_of(PLAIN_NUMBER) or (
+            best.delimiter == "\t" and not numbers
+        )
         return aligned if fails and len(aligned.rows) >= len(best.rows) else best
 
 
