@@ -5,6 +5,7 @@ import re
 import shlex
 
 import numpy as np
+import openpyxl
 import pytest
 from support import fit, mlfit, notes, refusal, write
 
@@ -111,7 +112,9 @@ def test_lines_above_the_table(above, names):
     assert notes(assert_fits("t.csv", name=names[0]), "skipped")
 
 
-@pytest.mark.parametrize("comment", ["# site log", "% site log", "# a\n# site log", "# kept at the site, daily"])
+@pytest.mark.parametrize(
+    "comment", ["# site log", "% site log", "# a\n#10. b\n# site log", "# kept at the site, daily"]
+)
 def test_comments_above_aligned_columns(comment):
     write("t.txt", f"{comment}\n" + rows("{x}  1 {y}"))
     assert_fits("t.txt --features 1", name="col1")
@@ -120,6 +123,16 @@ def test_comments_above_aligned_columns(comment):
 def test_a_header_that_names_only_the_first_of_each_group_is_no_title():
     write("t.csv", "x,rank,,,,y\n,a,b,c,d,\n" + rows("{x},1,2,3,4,{y}"))
     assert "--header-rows 2" in refusal("fit-linear t.csv")
+
+
+def test_a_row_that_names_groups_of_columns_is_a_title():
+    write("t.csv", ",first,,second,,third\nx,a,b,c,d,y\n" + rows("{x},1,2,3,4,{y}"))
+    assert_fits("t.csv --features x")
+
+
+def test_a_header_that_counts_the_columns():
+    write("t.csv", "team,1,2,3,4,5\n" + rows("t{at},{x},0,0,0,{y}"))
+    assert_fits("t.csv --features 1", name="1")
 
 
 def test_a_survey_with_more_labels_than_answers():
@@ -197,6 +210,7 @@ def test_a_cluster_reads_the_same_rows():
     write("a.csv", "x,y\n" + rows("{x} kg,{y}", 400) + "\nSource: own survey\n")
     write("b.csv", "x,y\n" + rows(start=400) + "\nAnnual\nx,y\n1,2\n")
     assert "Source" in str(assert_fits("a.csv b.csv --max-rows 500 --cluster local")["notes"])
+    assert "--max-rows 500." in refusal("fit-linear a.csv b.csv --cluster local")
 
 
 def test_a_saved_header_rows_skips_no_data():
@@ -222,6 +236,19 @@ def test_stray_quotes_between_tabs(tiny_pieces, pattern, strays):
     lines = [pattern.format(text=strays.get(at, "ok"), x=X[at], y=Y[at]) for at in range(900)]
     write("t.tsv", "\n".join([pattern.format(text="text", x="x", y="y"), *lines]))
     assert_fits("t.tsv --features x --target y")
+
+
+def test_addresses_are_no_stray_quotes():
+    write("t.csv", "sold,address\n" + 'yes,"Main St\nAyr, UK"\nno,"Main St\nAyr, UK"\n' * 3)
+    assert fit("fit-logistic t.csv --target sold --l2 1")["train"]["rows"] == 6
+
+
+def test_a_workbook_has_no_stray_quotes():
+    book = openpyxl.Workbook()
+    for row in [["x", "y", "note"], [1, 3, "a\n2\t9\tb"], [2, 5, '"c'], [4, 9, 'd"']]:
+        book.active.append(row)
+    book.save("t.xlsx")
+    assert fit("fit-linear t.xlsx --features x --target y")["theta"] == pytest.approx({"(intercept)": 1, "x": 2})
 
 
 def test_text_messages(reference_data):

@@ -102,10 +102,10 @@ class Splitter:
         self._is_all = is_all and len(lines) <= _SAMPLE_LINES
         self._may_have_header, self._dialect = may_have_header, dialect
         # Comments are hidden, but for the last, which may be the header.
-        above = takewhile(lambda line: COMMENT.match(line) or not line.strip(), lines)
-        hidden = [index for index, line in enumerate(above) if line.strip()][:-1]
-        first = hidden[-1] + 1 if hidden else 0
-        self._comments, self._lines = len(hidden), [""] * first + list(lines[first : first + _SAMPLE_LINES])
+        above = takewhile(lambda line: line.startswith(("#", "%", "//")) or not line.strip(), lines)
+        first = max((index for index, line in enumerate(above) if COMMENT.match(line)), default=0)
+        self._comments = sum(bool(line.strip()) for line in lines[:first])
+        self._lines = [""] * first + list(lines[first : first + _SAMPLE_LINES])
 
     def split(self, decimal_commas: bool, where: str) -> Split | None:
         """None if there is nothing but blank lines."""

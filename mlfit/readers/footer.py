@@ -73,9 +73,9 @@ def start_of_prose(data: bytes, stop: int, shape: Shape) -> int | None:
         length = len(data[limit:stop].rstrip(blank))
         return data.index(b"\n", limit + length) + 1 if length else 0
 
-    stop = end_of_text(stop)
+    first, stop = end_of_records(data, 0, limit, delimiters), end_of_text(stop)
     while stop:
-        start = end_of_records(data, 0, stop - 1, delimiters)
+        start = end_of_records(data, first, stop - 1, delimiters) or first
         if delimiters and open_quote(data, start, stop, delimiters) is not None:
             break
         above = end_of_text(start)

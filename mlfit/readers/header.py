@@ -19,6 +19,7 @@ from mlfit.readers.units import split_units
 _RULE = re.compile(r"\s*([-=_:+]{3,}\s*)?")
 _MOST_LABELS_EXAMINED = 100
 _ROWS_PER_LEVEL = 10  # with so many, a row of data seldom has a level of its own
+_LONGEST_COUNT_BY_CHANCE = 4
 _YEARS = range(1750, 2101)
 
 
@@ -81,7 +82,7 @@ def is_surely_header(top: Top, precedent: Precedent | None) -> bool:
         return True
     words = np.count_nonzero((top.kinds[0] >= Kind.DATE) & top.is_numeric)
     is_over_numbers = bool(2 * words >= max(top.is_numeric.sum(), 1))
-    return _names_years(top) or (is_over_numbers and not _is_number(top.kinds[0]).any())
+    return _has_numbers_as_names(top) or (is_over_numbers and not _is_number(top.kinds[0]).any())
 
 
 def count_label_rows(sample: Sample, header: int, style: Style) -> int:
@@ -105,7 +106,9 @@ def count_label_rows(sample: Sample, header: int, style: Style) -> int:
 
 
 def has_header(top: Top, precedent: Precedent | None, where: str) -> bool:
-    if (precedent and precedent.has_header and _repeats_names(top.first, precedent.columns)) or _names_years(top):
+    if (precedent and precedent.has_header and _repeats_names(top.first, precedent.columns)) or _has_numbers_as_names(
+        top
+    ):
         return True
     is_word, is_numeric = top.kinds[0] >= Kind.MARK, top.is_numeric
     if (is_word & is_numeric).any():
@@ -149,19 +152,26 @@ def _unit(cell: str) -> str:
     return split_units(arrow.to_strings([clean(cell)]))[0][1]
 
 
-def _names_years(top: Top) -> bool:
-    """Years in order over other numbers, beside words that do not come again."""
+def _has_numbers_as_names(top: Top) -> bool:
+    """Years or a count over other numbers, beside words that do not come again."""
     is_number = _is_number(top.kinds[0])
-    years, below = top.numbers[0, is_number], top.numbers[1:, is_number]
-    if not (len(years) and np.isin(years, _YEARS).all() and abs(np.sign(np.diff(years)).sum()) == len(years) - 1):
-        return False
-    below = below[np.isfinite(below)]
-    is_far = not ((below > _YEARS.start / 2) & (below < 2 * _YEARS.stop)).any()
-    is_even = len(years) > 1 and np.ptp(np.diff(years)) == 0 and (len(years) > 2 or abs(years[1] - years[0]) <= 10)
-    are_others = len(below) > 0 and (is_far or (is_even and 2 * np.isin(below, _YEARS).sum() < len(below)))
+    first, count_up, are_typical = _first_numbers(top)
+    is_count = count_up and first[0] in (0, 1) and len(first) > _LONGEST_COUNT_BY_CHANCE and not are_typical
     has_words = (top.kinds[0] == Kind.WORD).any() or (not top.first[0].strip() and not top.is_numeric[0])
+    if not (has_words and top.rest and (is_count or _are_years(top.numbers[0, is_number], top.numbers[1:, is_number]))):
+        return False
     words = ["" if skipped else cell for cell, skipped in zip(top.first, is_number, strict=False)]
-    return bool(are_others and has_words) and not _comes_again(top._replace(first=words))
+    return not _comes_again(top._replace(first=words))
+
+
+def _are_years(first: Floats, below: Floats) -> bool:
+    """They are in order, and the numbers below are of another size or, if the years are evenly spaced, no years."""
+    steps, below = np.diff(first), below[np.isfinite(below)]
+    if not (len(first) and len(below) and np.isin(first, _YEARS).all() and ((steps > 0).all() or (steps < 0).all())):
+        return False
+    is_far = not ((below > _YEARS.start / 2) & (below < 2 * _YEARS.stop)).any()
+    is_even = len(steps) > 0 and np.ptp(steps) == 0 and (len(steps) > 1 or abs(steps[0]) <= 10)
+    return bool(is_far or (is_even and 2 * np.isin(below, _YEARS).sum() < len(below)))
 
 
 def _repeats_names(cells: Sequence[str], columns: Sequence[str]) -> bool:
@@ -188,7 +198,7 @@ def _counts_columns(top: Top) -> bool:
     first, count_up, are_typical = _first_numbers(top)
     if not count_up or not top.rest:
         return False
-    return (first[0] == 0 and len(first) > (2 if not are_typical else 4)) or (
+    return (first[0] == 0 and len(first) > (_LONGEST_COUNT_BY_CHANCE if are_typical else 2)) or (
         1900 <= first[0] < 2100 and not are_typical
     )
 

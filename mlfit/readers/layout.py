@@ -71,9 +71,7 @@ def infer_layout(
         notes.insert(0, Note("skipped", f"{stream.file}: the header has {header_rows} rows, and ends with {last}."))
     if split.titles:
         notes.insert(0, Note("skipped", f"{stream.file}: skipped {counted(split.titles, 'title line')}."))
-    dialect = split.dialect
-    if not numeric and any(dialect.delimiter in cell and "\n" not in cell for row in top.rest for cell in row):
-        dialect = dialect._replace(quotes_may_stray=False)  # a program quoted these, and no numbers tell rows from text
+    dialect = split.dialect if numeric or not _is_well_quoted(split) else split.dialect._replace(quotes_may_stray=False)
     return Layout(
         shape=Shape(dialect, width, tuple(numeric), tuple(first.cells) if is_header else (), has_lone_cells),
         style=style,
@@ -106,6 +104,12 @@ def _find_table(stream: Stream, settings: FileSettings, precedent: Precedent | N
         raise DataError(f"{stream.file}: there is no data in it.")
     more = count_titles(split, Style(na=settings.na), precedent, settings.header_rows) if may_have_header else 0
     return split._replace(titles=split.titles + more, rows=split.rows[more:])
+
+
+def _is_well_quoted(split: Split) -> bool:
+    """Where no numbers tell rows from lines of text, quotes are trusted if they were needed, and not just once."""
+    needed = [cell for row in split.rows for cell in row.cells if split.delimiter in cell]
+    return len(needed) > 2 or any("\n" not in cell for cell in needed)
 
 
 def _is_one_column(lines: list[str], precedent: Precedent) -> bool:

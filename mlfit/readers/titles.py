@@ -29,7 +29,14 @@ def count_titles(split: Split, style: Style, precedent: Precedent | None, header
 
 def _may_be_title(row: Row, below: Row, width: int, used: int) -> bool:
     is_apart = below.lines_before > row.lines_through or len(below.cells) != width
-    return is_apart or len(row.cells) != width or _is_short(row, used) or bool(COMMENT.match(row.cells[0]))
+    is_short = _is_short(row, used) or _names_groups(row, below, used)
+    return is_apart or is_short or len(row.cells) != width or bool(COMMENT.match(row.cells[0]))
+
+
+def _names_groups(row: Row, below: Row, used: int) -> bool:
+    """Of columns that each have a name of their own below it."""
+    names = {below.cells[position] for position in _filled(below)}
+    return 2 * len(_filled(row)) <= used <= len(names) and {*_filled(row)} <= {*_filled(below)}
 
 
 def _is_short(row: Row, used: int) -> bool:
