@@ -18,6 +18,7 @@ from mlfit.readers.quotes import QUOTE, inside_quotes, quote_edges, unclosed_quo
 from mlfit.readers.tokens import NEWLINE, Tokens, bounds_before, is_any_of, skip
 
 _SPACES = b" \t\r"
+_SPANS_EXAMINED = 64  # in a band; where more cells run over lines, it is no accident
 
 
 class Band(NamedTuple):
@@ -130,10 +131,8 @@ class Grid:
     def _refuse_strays(self, text: slice, line_ends: Ints, spans: Ints) -> None:
         """`spans` has the first and last line of each quote that runs over several."""
         starts = np.append(0, line_ends + 1)
-        counts = np.diff(np.searchsorted(np.flatnonzero(is_any_of(self.raw[text], self._delimiters)), starts))
-        wide_above = np.append(0, np.cumsum(counts >= self._width - 1))
-        firsts, stops = spans[:, 0], spans[:, 1] + 1
-        for first, last in spans[2 * (wide_above[stops] - wide_above[firsts]) > stops - firsts]:
+        longest = np.argsort(spans[:, 0] - spans[:, 1], kind="stable")[:_SPANS_EXAMINED]
+        for first, last in spans[np.sort(longest)]:
             lines = self.raw[text][starts[first] : line_ends[last]].tobytes().decode(errors="replace").split("\n")
             if 2 * self._shape.count_rows(lines) > len(lines):
                 line = self.piece.line_at(text.start + starts[first])
