@@ -8,14 +8,14 @@ from mlfit.cli.commands import cli
 
 INTRODUCTION = """# Options
 
-Generated from `--help` by `make docs`. `fit-linear` takes the options of `fit-logistic`, less `--positive` and
-`--class-weight`. An option that cannot apply is a usage error, never ignored.
+Generated from `--help` by `make docs`. `fit-linear` takes the options of `fit-logistic`, less those about classes.
+An option that cannot apply is a usage error, never ignored.
 """
 
 
 def render() -> str:
     parts = [INTRODUCTION]
-    for name in ("fit-logistic", "compare", "predict"):
+    for name in ("fit-logistic", "fit-glm", "predict", "evaluate", "show", "compare"):
         context = click.Context(
             cli.commands[name], info_name=f"mlfit {name}", terminal_width=100, **cli.context_settings
         )

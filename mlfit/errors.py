@@ -1,9 +1,12 @@
 """The faults that a user can mend. Each ends the command with a message, never a traceback."""
 
 from collections.abc import Iterable
+from typing import Any
 
 
 class MlfitError(Exception):
+    """The base of all of them."""
+
     exit_status = 1
 
 
@@ -15,6 +18,26 @@ class UsageError(MlfitError):
     """Options that are wrong, or that cannot apply to this data."""
 
     exit_status = 2
+
+
+class ResultError(MlfitError):
+    """There is a result, but it should not be used. It is kept here, to be looked at."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class ConvergenceError(ResultError):
+    """No run reached the optimum, or spent a budget that the user set."""
+
+    exit_status = 3
+
+
+class RequirementError(ResultError):
+    """A model did not meet what was required of it."""
+
+    exit_status = 4
 
 
 def place(file: str, line: int | None = None, column: str | None = None) -> str:

@@ -13,3 +13,6 @@ FACTORED = 4_000
 
 # Squares, summed over rows, must neither overflow nor vanish.
 LARGEST_VALUE = 1e140
+
+# A saved model holds its covariance, for intervals, up to this many coefficients: 5 MB of JSON.
+SAVED_COVARIANCE = 500

@@ -55,11 +55,11 @@ def test_what_is_left_out():
         "long": [f"March {day % 9 + 1}, 2026" for day in COUNT],
     }
     tickets = [f"A/{number}" if number % 2 else number for number in COUNT]
-    write_table("t.csv", **dates, ticket=tickets, row=COUNT + 1, y=Y, nothing=[""] * 60)
+    write_table("t.csv", **dates, ticket=tickets, x=COUNT + 1, y=Y, nothing=[""] * 60)
     result = fit("fit-linear t.csv")
-    assert (result["target"], list(result["theta"])) == ("y", ["(intercept)", "row"])
+    assert (result["target"], list(result["theta"])) == ("y", ["(intercept)", "x"])
     assert [note["columns"] for note in notes(result, "left-out")] == [[*dates], ["ticket"], ["nothing"]]
-    assert notes(result, "row-counter")[0]["columns"] == ["row"]
+    assert notes(result, "row-counter")[0]["columns"] == ["x"]
     assert len(features("fit-linear t.csv --features us")) == 8
 
 

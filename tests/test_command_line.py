@@ -60,7 +60,7 @@ def test_the_report_of_a_wide_model():
     line = f"fit-logistic {CANCER} --l2 1 --degree 2"
     report, result = mlfit(line).stdout, fit(line)
     assert f"{result['train']['correct']}/569 = {result['train']['accuracy']:.2%}" in report
-    assert f"{len(result['theta']) - 20} more" in report
+    assert f"{len(result['theta']) - 21} more" in report
     assert max(result["theta"], key=lambda name: abs(result["theta"][name])) in report
 
 
@@ -126,7 +126,11 @@ def test_pictures(line, name, sign):
     ("lines", "unwanted"),
     [
         (["--help", "fit-linear --help"], "numpy"),
-        ([f"{LINEAR} --save m.json", f"predict m.json {PENGUINS}", f"fit-logistic {CANCER} --l2 1"], "scipy pandas"),
+        ([f"{LINEAR} --save m.json"], "pandas scipy.sparse scipy.stats threadpoolctl"),
+        (
+            [f"{LINEAR} --l2 1 --save m.json", f"predict m.json {PENGUINS}", f"fit-logistic {CANCER} --l2 1"],
+            "scipy pandas",
+        ),
     ],
 )
 def test_heavy_libraries_load_only_when_needed(lines, unwanted):

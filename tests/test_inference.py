@@ -5,14 +5,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from support import CANCER, PENGUINS, fit, make_data, notes, numbers_in, refusal, theta_of, write, write_table, write_xy
-
-from mlfit.inference.distributions import critical_value, two_sided_p
 
 
 @pytest.mark.parametrize("task", ["linear", "logistic"])
@@ -39,12 +34,6 @@ def test_softmax_errors_equal_statsmodels():
     assert [list(result["std_error"][name].values()) for name in "12"] == pytest.approx(expected.bse.T, rel=1e-6)
 
 
-@given(st.floats(0, 40), st.sampled_from([0.5, 1, 2, 7.5, 30, 1e3, 1e5, 1e8]))
-def test_the_t_distribution(statistic, freedom):
-    assert two_sided_p(statistic, freedom) == pytest.approx(2 * stats.t.sf(statistic, freedom), rel=1e-6, abs=1e-300)
-    assert critical_value(0.05, freedom) == pytest.approx(stats.t.isf(0.025, freedom), rel=1e-7)
-
-
 @pytest.mark.parametrize(
     ("name", "options", "digits"),
     [
@@ -61,7 +50,10 @@ def test_nist_certified_digits(reference_data, name, options, digits):
     certified = np.array(re.findall(r"^ +B\d+ +(\S+) +(\S+)", path.read_text(), re.MULTILINE), float)
     result = fit(f"fit-linear {path.as_posix()} --skip-rows 60 --target 1 {options}")
     assert theta_of(result) == pytest.approx(certified[:, 0], rel=10.0**-digits, abs=0)
-    assert list(result["std_error"].values()) == pytest.approx(certified[:, 1], rel=1e-6, abs=1e-9)
+    if certified[:, 1].any():
+        assert list(result["std_error"].values()) == pytest.approx(certified[:, 1], rel=1e-6)
+    else:
+        assert "perfect" in notes(result, "no-inference")[0]["message"]
 
 
 def test_a_noisy_polynomial_to_the_last_digits():

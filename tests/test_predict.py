@@ -163,7 +163,7 @@ def test_an_output_that_is_an_input(model, line):
 
 
 def test_a_model_from_a_newer_version(model):
-    write("m.json", json.dumps(json.loads(Path("m.json").read_text()) | {"version": 2}))
+    write("m.json", json.dumps(json.loads(Path("m.json").read_text()) | {"version": 3}))
     assert "newer" in refusal("predict m.json t.csv")
 
 

@@ -1,109 +1,173 @@
-"""The commands. Each imports its workflow only when it runs, so that --help loads no NumPy."""
+"""The commands. Each imports what it needs only when it runs, so that --help loads no NumPy."""
 
 import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import nullcontext, redirect_stdout, suppress
 from typing import Any
 
 import click
 
 import mlfit
-from mlfit.cli import options as groups
 from mlfit.cli.options import Command
-from mlfit.settings import ScaleSettings, Task
+from mlfit.cli.wildcards import expand_wildcards
+from mlfit.errors import UsageError
+from mlfit.options.table import AS, JSON, OUTPUT, QUIET, VERBOSE
+
+_TRAINING: dict[str, Any] = {"cls": Command, "arguments": ["train"], "own": [JSON, QUIET, VERBOSE]}
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of a job, not of the alphabet
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(mlfit.__version__, prog_name="mlfit", message="%(prog)s %(version)s")
 def cli() -> None:
-    """Fit linear and logistic regression to a file: CSV, xlsx, Parquet or LIBSVM."""
+    """Fit a regression to a file: CSV, Excel, Parquet, Stata, LIBSVM and more.
+
+    \b
+      mlfit fit-linear houses.csv --target price --save model.json
+      mlfit predict model.json new.csv --output prices.csv
+    """
 
 
-@cli.command("fit-linear", cls=Command, params=groups.fit_parameters(has_classes=False))
-def fit_linear(**options: Any) -> int:
+@cli.command("fit-linear", **_TRAINING)
+def fit_linear(train: tuple[str, ...], **options: Any) -> None:
     """Fit a number by least squares.
 
+    \b
+      mlfit fit-linear houses.csv --target price --holdout 0.2
+      mlfit fit-linear wages.dta --formula 'log(wage) ~ educ + ns(age, 4)'
+      mlfit fit-linear panel.csv --absorb firm,year --errors cluster:firm
+
     TRAIN is a file, several shards of one data set, or - for standard input.
     """
-    return _fit("linear", options)
+    _train("fit_linear", train, options)
 
 
-@cli.command("fit-logistic", cls=Command, params=groups.fit_parameters(has_classes=True))
-def fit_logistic(**options: Any) -> int:
+@cli.command("fit-logistic", **_TRAINING)
+def fit_logistic(train: tuple[str, ...], **options: Any) -> None:
     """Fit two classes by log loss, or more by softmax.
 
+    \b
+      mlfit fit-logistic loans.csv --target default --effects
+      mlfit fit-logistic mail.tsv --target spam --text body --l2 auto --cv 5
+      mlfit fit-logistic doses.csv --target dead --trials exposed --link probit
+
     TRAIN is a file, several shards of one data set, or - for standard input.
     """
-    return _fit("logistic", options)
+    _train("fit_logistic", train, options)
 
 
-def _fit(task: Task, options: dict[str, Any]) -> int:
-    from mlfit.cli import checks
-    from mlfit.cli.activity import showing_activity
-    from mlfit.solvers.methods import check_options, find_method
+@cli.command("fit-glm", **_TRAINING)
+def fit_glm(train: tuple[str, ...], **options: Any) -> None:
+    """Fit counts, costs or rates, with the log link.
 
-    settings, method = checks.make_settings(options, compares=False), find_method(options["method"])
-    check_options([method], settings.model, settings.solver)
-    # Whatever SciPy or a user's function prints must stay out of the result.
-    with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
-        from mlfit.cli.delivery import deliver
-        from mlfit.fitting.fit import fit
+    \b
+      mlfit fit-glm policies.csv --family poisson --exposure years
+      mlfit fit-glm claims.csv --family gamma --target cost
 
-        run = fit(task, method, settings, wants_picture=options["plot"] not in (None, "-"))
-    return deliver(run, options)
-
-
-@cli.command(cls=Command, params=groups.compare_parameters())
-def compare(**options: Any) -> int:
-    """Run several methods and penalties on the same data.
-
-    Each starts from zero, and is judged against the same optimum.
+    TRAIN is a file, several shards of one data set, or - for standard input.
     """
-    from mlfit.cli import checks
-    from mlfit.cli.activity import showing_activity
-    from mlfit.solvers.methods import check_options, methods_to_compare
-
-    settings = checks.make_settings(options, compares=True)
-    methods = methods_to_compare(options["methods"], settings.model)
-    check_options(methods, settings.model, settings.solver)
-    with showing_activity(options["verbose"], options["quiet"]), redirect_stdout(sys.stderr):
-        from mlfit.cli.delivery import deliver
-        from mlfit.fitting.compare import compare
-
-        comparison = compare(options["task"], methods, settings)
-    return deliver(comparison, options)
+    _train("fit_glm", train, options)
 
 
-@cli.command(cls=Command, params=groups.predict_parameters())
-def predict(**options: Any) -> int:
+@cli.command("predict", cls=Command, arguments=["model", "data"], own=[OUTPUT, QUIET])
+def predict(model: str, data: tuple[str, ...], output: str = "-", quiet: bool = False, **options: Any) -> None:
     """Apply a saved model to new rows.
+
+    \b
+      mlfit predict model.json new.csv --keep id --output scores.csv
+      mlfit predict model.json new.csv --interval prediction
 
     Writes CSV, with one row for each row of DATA. If DATA has the target, the metrics go to stderr.
     """
-    from mlfit.cli import checks
     from mlfit.cli.activity import showing_activity
-    from mlfit.fitting.predict import PredictSettings, predict
-    from mlfit.model.file import load_model
+    from mlfit.cli.delivery import print_notes
+    from mlfit.options.paths import check_paths
     from mlfit.output import replacing
-    from mlfit.report.csv_file import PredictionWriter
 
-    output = None if options["output"] == "-" else options["output"]
-    checks.check_paths([options["model"], *options["data"]], {"--output": output})
-    model = load_model(options["model"])
-    file, scale = checks.file_settings(options), ScaleSettings(options["threads"])
-    settings = PredictSettings(options["data"], options["keep"], options["ignore_target"], file, scale)
-    try:
+    data, is_to_file = expand_wildcards(data), output != "-"
+    check_paths([model, *data], {"--output": output if is_to_file else None})
+    loaded = mlfit.load(model)
+    with suppress(BrokenPipeError):
         with (
-            showing_activity(verbose=False, quiet=options["quiet"] or (not output and sys.stdout.isatty())),
-            replacing(output) if output else nullcontext(sys.stdout.buffer) as stream,
+            showing_activity(verbose=False, quiet=quiet or (not is_to_file and sys.stdout.isatty())),
+            replacing(output) if is_to_file else nullcontext(sys.stdout.buffer) as stream,
         ):
-            writer = PredictionWriter(stream, model.classes, for_terminal=stream.isatty())
-            summary = predict(model, settings, writer)
-            writer.write(b"")
-            stream.flush()
-    except BrokenPipeError:
-        return 0
-    if summary.notes or summary.metrics:
-        from mlfit.report.fit_tables import print_prediction_summary
+            evaluation = loaded.write_predictions(data, stream, **options)
+        if evaluation.metrics and not quiet:
+            evaluation.print(sys.stderr)
+        else:
+            print_notes(evaluation.notes)
 
-        print_prediction_summary(summary, model, options["quiet"])
-    return 0
+
+@cli.command("evaluate", cls=Command, arguments=["model", "data"], own=[JSON, QUIET])
+def evaluate(model: str, data: tuple[str, ...], json: bool = False, quiet: bool = False, **options: Any) -> None:
+    """Measure a saved model on new rows, and hold it to rules.
+
+    \b
+      mlfit evaluate model.json recent.csv --require 'auc>=0.8' --require 'unseen<0.05'
+    """
+    from mlfit.cli.activity import showing_activity
+    from mlfit.cli.delivery import deliver
+
+    def work() -> Any:
+        with showing_activity(verbose=False, quiet=quiet):
+            return mlfit.load(model).evaluate(expand_wildcards(data), **options)
+
+    deliver(work, json, quiet)
+
+
+@cli.command("show", cls=Command, arguments=["model"], own=[AS])
+def show(model: tuple[str, ...], **options: str) -> None:
+    """Print saved models side by side, or one as SQL.
+
+    \b
+      mlfit show plain.json controls.json --as latex
+      mlfit show model.json --as sql
+    """
+    from mlfit.options.checks import read_option
+
+    form = read_option(AS, options.get("as", "table"))
+    from mlfit.api.show import show
+
+    with suppress(BrokenPipeError):
+        show(expand_wildcards(model), form, sys.stdout)
+        sys.stdout.flush()
+
+
+@cli.command("compare", **_TRAINING)
+def compare(train: tuple[str, ...], **options: Any) -> None:
+    """Run several methods and penalties on the same data.
+
+    \b
+      mlfit compare data.csv --methods gd,adam,BFGS,newton --plot gaps.png
+      mlfit compare data.csv --methods gd --learning-rate 0.01,0.3,3
+
+    Each starts from zero, and is judged against the same optimum.
+    """
+    _train("compare", train, options)
+
+
+def _train(function: str, train: tuple[str, ...], options: dict[str, Any]) -> None:
+    from mlfit.cli.activity import showing_activity
+    from mlfit.cli.delivery import deliver
+    from mlfit.options.checks import fit_settings
+
+    as_json, quiet, verbose = (options.pop(name, False) for name in ("json", "quiet", "verbose"))
+    if quiet and verbose:
+        raise UsageError("--verbose and --quiet contradict each other.")
+    train = expand_wildcards(train)
+    if "save" in options:  # it is checked with the other paths now, and saved last, so that no failure can follow it
+        fit_settings(function.replace("_", "-"), train, options)
+    model_file = options.pop("save", None)
+
+    def work() -> Any:
+        # Whatever SciPy or a user's function prints must stay out of the result.
+        with showing_activity(verbose, quiet), redirect_stdout(sys.stderr):
+            return getattr(mlfit, function)(train, **options)
+
+    result = deliver(work, as_json, quiet, charts=options.get("plot") == "-", saves=model_file is not None)
+    if model_file is not None:
+        result.save(model_file)

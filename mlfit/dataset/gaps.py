@@ -1,6 +1,7 @@
 """Drops the rows that cannot be used, and says how many."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,36 +13,67 @@ from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 
 
-def drop_rows_without_say(
-    chunks: Source[Chunk], schema: Schema, file: str, is_target_a_guess: bool = False
+def drop_unusable_rows(
+    chunks: Source[Chunk], schema: Schema, file: str, policy: str = "drop", is_target_a_guess: bool = False
 ) -> tuple[Source[Chunk], list[Note]]:
-    """Those with no target, and those that weigh nothing."""
+    """Those that lack a value that cannot be filled, and those that carry no information."""
 
-    def faults(chunk: Chunk) -> tuple[Mask, Mask]:
-        lacks_target = schema.lacks_target(chunk)
-        is_weightless = np.zeros(chunk.rows, bool)
-        if (weights := schema.row_weights(chunk.where(~lacks_target))) is not None:
-            is_weightless[~lacks_target] = weights == 0
-        return lacks_target, is_weightless
+    def count(chunk: Chunk) -> tuple[int, Counter[_Fault]]:
+        faults = _faults(chunk, schema)
+        for (name, is_gap), rows in faults.items():
+            if is_gap and policy == "error" and name != schema.target and rows.any():
+                raise _missing(chunk.place(int(rows.argmax()), name))
+        return chunk.rows, Counter({fault: int(rows.sum()) for fault, rows in faults.items() if rows.any()})
 
-    rows, no_target, weightless = chunks.sum(lambda chunk: (chunk.rows, *(int(mask.sum()) for mask in faults(chunk))))
-    if no_target + weightless == rows:
-        raise DataError(f"{file}: no row has {'a weight above zero' if weightless else f'a value of {schema.target}'}.")
-    if is_target_a_guess and 2 * no_target > rows:
+    def usable(chunk: Chunk) -> Chunk:
+        return chunk.where(~np.any(list(_faults(chunk, schema).values()), axis=0))
+
+    rows, counts = chunks.sum(count)
+    if counts.total() == rows:
+        name, is_gap = next(reversed(counts))
+        raise DataError(f"{file}: no row has {f'a value of {name}' if is_gap else f'a value of {name} above zero'}.")
+    if is_target_a_guess and 2 * (no_target := counts[_Fault(schema.target, is_gap=True)]) > rows:
         raise DataError(
             f"{file}: {no_target} of {rows} rows have nothing in the last column, {quoted(schema.target)}. "
             "Name the column to predict with --target."
         )
-    notes = []
-    if no_target:
-        notes.append(
-            Note("dropped", f"{file}: dropped {counted(no_target, 'row')} with no {schema.target}.", (schema.target,))
-        )
-    if weightless:
-        notes.append(Note("dropped", f"{file}: dropped {counted(weightless, 'row')} of weight zero."))
-    if notes:
-        chunks = chunks.map(lambda chunk: chunk.where(~np.logical_or(*faults(chunk)))).stored(release=True)
-    return chunks, notes
+    notes = [
+        Note("dropped", f"{file}: dropped {counted(count, 'row')} with {'no' if is_gap else 'zero'} {name}.", (name,))
+        for (name, is_gap), count in counts.items()
+    ]
+    return chunks.map(usable).stored(release=True) if notes else chunks, notes
+
+
+class _Fault(NamedTuple):
+    column: str
+    is_gap: bool  # or else a zero
+
+
+def _faults(chunk: Chunk, schema: Schema) -> dict[_Fault, Mask]:
+    """Each row has at most one."""
+    faults, is_usable = {}, np.ones(chunk.rows, bool)
+    needed = [schema.target, *schema.offsets, schema.trials, *schema.numeric_keys, *schema.text_keys]
+    for name in dict.fromkeys(name for name in needed if name and chunk.has(name)):
+        rows = faults[_Fault(name, is_gap=True)] = is_usable & schema.lacks(chunk, name)
+        is_usable &= ~rows
+    for name in dict.fromkeys(name for name in (schema.weights, schema.exposure, schema.trials) if name):
+        if chunk.has(name):
+            rows = faults[_Fault(name, is_gap=False)] = is_usable & (chunk.column(name) == 0)
+            if name != schema.weights:
+                refuse_events_without(name, chunk.where(rows), schema.target)
+            is_usable &= ~rows
+    return faults
+
+
+def refuse_events_without(amount: str, chunk: Chunk, target: str) -> None:
+    """Where the exposure or the number of trials is zero, nothing can have happened."""
+    events = chunk.column(target)
+    for row in np.flatnonzero((chunk.column(amount) == 0) & (np.abs(events) > 0))[:1]:
+        raise DataError(f"{chunk.place(row, amount)}: this is 0, and yet {target} is {events[row]:g}.")
+
+
+def _missing(where: str) -> DataError:
+    return DataError(f"{where}: the value is missing. See --missing drop and --missing mean.")
 
 
 def settle_gaps(chunks: Source[Chunk], schema: Schema, policy: str, file: str) -> tuple[Source[Chunk], list[Note]]:
@@ -54,7 +86,7 @@ def settle_gaps(chunks: Source[Chunk], schema: Schema, policy: str, file: str) -
         gaps = schema.gaps(chunk)
         if gaps and policy == "error":
             row, name = min((int(where.argmax()), name) for name, where in gaps.items())
-            raise DataError(f"{chunk.place(row, name)}: the value is missing. See --missing drop and --missing mean.")
+            raise _missing(chunk.place(row, name))
         incomplete = int((~is_complete(chunk)).sum()) if gaps else 0
         return chunk.rows, incomplete, Counter({name: int(where.sum()) for name, where in gaps.items()})
 

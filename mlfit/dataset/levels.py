@@ -1,8 +1,10 @@
 """The distinct values of a text column, and the rule by which spellings match them."""
 
 import math
+import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +13,13 @@ from mlfit.arrays import Ints
 from mlfit.dataset.tally import Counts
 from mlfit.errors import DataError, listed, quoted
 from mlfit.notes import Note
-from mlfit.readers.cells import clean
+from mlfit.readers.cells import GAP_WORDS, clean
 from mlfit.readers.chunk import Chunk
 
 MISSING = "(missing)"
 UNSEEN, GAP, _AMBIGUOUS = -1, -2, -3
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Levels:
     shares: tuple[float, ...]  # of the training rows, by weight
     exact: bool  # letter case counts
 
+    def __post_init__(self) -> None:
+        if len(self.shares) != len(self.names) or (self.names and not abs(sum(self.shares) - 1) < 1e-6):
+            raise ValueError("the shares of some levels do not add up to 1")
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
@@ -33,10 +41,35 @@ class Levels:
     def _folded(self) -> dict[str, int]:
         return {name.casefold(): position for position, name in enumerate(self.names)}
 
+    @cached_property
+    def _numbers(self) -> dict[Decimal, int]:
+        """The levels that are numbers, unless two spell the same one."""
+        found: dict[Decimal, int] = {}
+        for position, name in enumerate(self.names):
+            if _NUMBER.fullmatch(name):
+                found[Decimal(name)] = UNSEEN if Decimal(name) in found else position
+        return found
+
+    @property
+    def gap_marks(self) -> list[str]:
+        """The levels that probably mark gaps. Among two-letter capital codes, NA is Namibia or North America."""
+        words = {word.casefold() for word in (*GAP_WORDS, MISSING)}
+        marks = [name for name in self.names if name.casefold() in words]
+        others = {*self.names} - {*marks}
+        are_codes = others and all(re.fullmatch("[A-Z]{2}", name) for name in others)
+        return [name for name in marks if not (are_codes and name == "NA")]
+
+    def with_last(self, last: Sequence[str]) -> "Levels":
+        order = sorted(range(len(self.names)), key=lambda position: self.names[position] in last)
+        names, shares = (tuple(values[position] for position in order) for values in (self.names, self.shares))
+        return Levels(self.column, names, shares, self.exact)  # type: ignore[arg-type]
+
     def find(self, spelling: str) -> int:
         name = clean(spelling) or MISSING
         if (position := self._positions.get(name)) is not None:
             return position
+        if _NUMBER.fullmatch(name):
+            return self._numbers.get(Decimal(name), UNSEEN)
         if self.exact or (position := self._folded.get(name.casefold())) is None:
             return UNSEEN
         return _AMBIGUOUS if _is_short_code(name.casefold(), self._folded) else position

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
+from mlfit.dataset.degree import check_degree, growth
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.survey import Column, Content
 from mlfit.errors import DataError, UsageError, listed, quoted
 from mlfit.notes import Note
 from mlfit.readers.names import Names
 from mlfit.readers.reader import Reader
-from mlfit.settings import DataSettings
-from mlfit.terms import products
+from mlfit.settings import DataSettings, flag
 
 
 class Choices(NamedTuple):
@@ -22,6 +22,20 @@ class Choices(NamedTuple):
     dropped: set[str]
     categorical: set[str]
     degree: int
+    offset: str | None
+    exposure: str | None
+    trials: str | None
+    clusters: list[str]
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that group or order the rows."""
+        return self.clusters
+
+    @property
+    def others(self) -> set[str]:
+        """The columns that an option gives another use. They are features only if they are also named as such."""
+        return {*filter(None, (self.weights, self.offset, self.exposure, self.trials)), *self.keys}
 
     @property
     def named(self) -> set[str]:
@@ -35,19 +49,19 @@ class Choices(NamedTuple):
 
     def growth(self, numeric: int) -> float:
         """How many features each of this many numeric columns will become."""
-        # Less the target and the weights, which may be among them: this never refuses what would fit.
-        products.check_degree(max(numeric - 1 - bool(self.weights), 0), self.degree)
-        return products.growth(numeric, self.degree)
+        # Less the target and the others, which may be among them: this never refuses what would fit.
+        check_degree(max(numeric - 1 - len(self.others), 0), self.degree)
+        return growth(numeric, self.degree)
 
     def to_read(self, reader: Reader) -> list[str]:
         columns = [name for name in reader.columns if name not in self.dropped]
         if not self.features:
             return columns
-        needed = {self.target, self.weights, *self.features, *self.categorical}
+        needed = {self.target, *self.others, *self.features, *self.categorical}
         if self.target is None:
             for name in reversed(columns):
                 needed.add(name)
-                if name not in reader.empty and name not in (self.weights, *reader.row_names):
+                if name not in reader.empty and name not in (*self.others, *reader.row_names):
                     break
         return [name for name in columns if name in needed]
 
@@ -56,36 +70,51 @@ def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
     names = Names(reader.columns)
     # LIBSVM's features are not known until it has been read; the vocabulary selects among them.
     features, drop = ((), ()) if reader.is_libsvm else (settings.features, settings.drop)
-    if reader.is_libsvm and settings.weights:
-        raise UsageError(f"--weights does not apply to {reader.file}: LIBSVM has no column of weights.")
+
+    def resolve(option: str, typed: str | None) -> str | None:
+        if typed and reader.is_libsvm and option != "--target":
+            raise UsageError(f"{option} does not apply to {reader.file}: LIBSVM has no columns beside its label.")
+        return names.resolve(option, typed) if typed else None
+
+    clusters = settings.errors.clusters if settings.errors else ()
     choices = Choices(
-        target=names.resolve("--target", settings.target) if settings.target else None,
-        weights=names.resolve("--weights", settings.weights) if settings.weights else None,
+        target=resolve("--target", settings.target),
+        weights=resolve("--weights", settings.weights),
         features=names.resolve_all("--features", features),
         dropped=set(names.resolve_all("--drop", drop)),
         categorical=set(names.resolve_all("--categorical", settings.categorical)),
         degree=settings.degree,
+        offset=resolve("--offset", settings.offset),
+        exposure=resolve("--exposure", settings.exposure),
+        trials=resolve("--trials", settings.trials),
+        clusters=list(dict.fromkeys(filter(None, (resolve("--errors", typed) for typed in clusters)))),
     )
-    uses: dict[str, Set[str | None]] = {
-        "--target": {choices.target},
-        "--weights": {choices.weights},
-        "--features": set(choices.features),
-        "--drop": choices.dropped,
-        "--categorical": choices.categorical,
-    }
-    for first, second in [
-        ("--target", "--weights"),
-        ("--target", "--drop"),
-        ("--weights", "--drop"),
-        ("--weights", "--categorical"),
-        ("--categorical", "--drop"),
-        ("--features", "--drop"),
-    ]:
-        if both := sorted(filter(None, uses[first] & uses[second])):
-            raise UsageError(f"{first} and {second} both name {quoted(both[0])}.")
+    _refuse_double_uses(choices)
     if choices.features and (unused := choices.categorical - {*choices.features, choices.target}):
         choices.features.extend(sorted(unused))
     return choices
+
+
+def _refuse_double_uses(choices: Choices) -> None:
+    amounts: dict[str, Set[str | None]] = {
+        flag(name): {getattr(choices, name)} for name in ("weights", "offset", "exposure", "trials")
+    }
+    uses: dict[str, Set[str | None]] = {
+        **amounts,
+        "--target": {choices.target},
+        "--features": set(choices.features),
+        "--drop": choices.dropped,
+        "--categorical": choices.categorical,
+        "--errors": set(choices.clusters),
+    }
+    clashes = [
+        *((option, "--drop") for option in uses if option != "--drop"),
+        *(("--target", option) for option in (*amounts, "--errors")),
+        *((option, "--categorical") for option in amounts),
+    ]
+    for first, second in clashes:
+        if both := sorted(filter(None, uses[first] & uses[second])):
+            raise UsageError(f"{first} and {second} both name {quoted(both[0])}.")
 
 
 def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices) -> tuple[Schema, list[Note]]:
@@ -96,11 +125,11 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
     if choices.target is None and target in choices.features:
         raise UsageError(f"--features names {quoted(target)}, which as the last column is the target. Give --target.")
 
-    named = choices.named
+    named, others = choices.named, choices.others
     numbers, texts = [], []
     left_out: dict[str, list[str]] = {}
     for name in names:
-        if name in (target, choices.weights) or (choices.features and name not in named):
+        if name in (target, choices.weights) or ((choices.features or name in others) and name not in named):
             continue
         reason = None if name in named else _reason_to_leave_out(columns[name], name in reader.row_names)
         if reason:
@@ -113,12 +142,25 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
         Note("left-out", f"Left out {listed(found)}: {reason}.", tuple(found)) for reason, found in left_out.items()
     ]
     target_is_text = target in choices.categorical or columns[target].content != Content.NUMBERS
-    return Schema(target, target_is_text, choices.weights, tuple(numbers), tuple(texts)), notes
+    text_keys = [key for key in choices.keys if key in choices.categorical or columns[key].content != Content.NUMBERS]
+    schema = Schema(
+        target,
+        target_is_text,
+        tuple(numbers),
+        tuple(texts),
+        weights=choices.weights,
+        offset=choices.offset,
+        exposure=choices.exposure,
+        trials=choices.trials,
+        numeric_keys=tuple(key for key in choices.keys if key not in text_keys),
+        text_keys=tuple(text_keys),
+    )
+    return schema, notes
 
 
 def _default_target(reader: Reader, names: list[str], columns: Mapping[str, Column], choices: Choices) -> str:
     for name in reversed(names):
-        if columns[name].content != Content.NOTHING and name not in (choices.weights, *reader.row_names):
+        if columns[name].content != Content.NOTHING and name not in (*choices.others, *reader.row_names):
             return name
     raise DataError(f"{reader.file}: no column has values to be the target.")
 

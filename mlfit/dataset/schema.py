@@ -1,4 +1,4 @@
-"""Which columns a model uses, and whether as numbers or as text."""
+"""Which columns a model uses, for what, and whether as numbers or as text."""
 
 from dataclasses import dataclass
 
@@ -15,44 +15,69 @@ from mlfit.readers.chunk import Chunk
 class Schema:
     target: str
     target_is_text: bool
-    weights: str | None
-    numbers: tuple[str, ...]
+    numbers: tuple[str, ...]  # that terms read
     texts: tuple[str, ...]
+    weights: str | None = None
+    offset: str | None = None
+    exposure: str | None = None
+    trials: str | None = None
+    numeric_keys: tuple[str, ...] = ()  # that group or order the training rows
+    text_keys: tuple[str, ...] = ()
+
+    @property
+    def offsets(self) -> list[str]:
+        return [name for name in (self.offset, self.exposure) if name]
+
+    @property
+    def scored_numbers(self) -> list[str]:
+        return [*self.numbers, *self.offsets]
+
+    @property
+    def measured(self) -> list[str]:
+        """The columns that metrics need and predictions do not."""
+        return [name for name in (self.target, self.trials, self.weights) if name]
 
     @property
     def all_numbers(self) -> list[str]:
-        others = [None if self.target_is_text else self.target, self.weights]
-        return [*self.numbers, *filter(None, others)]
+        measured = self.measured[self.target_is_text :]
+        return list(dict.fromkeys([*self.scored_numbers, *measured, *self.numeric_keys]))
 
     @property
     def all_texts(self) -> list[str]:
-        return [*self.texts, *[self.target] * self.target_is_text]
+        return list(dict.fromkeys([*self.texts, *[self.target] * self.target_is_text, *self.text_keys]))
+
+    @property
+    def optional(self) -> list[str]:
+        return [self.weights] if self.weights and self.weights not in self.scored_numbers else []
 
     @property
     def required(self) -> list[str]:
         """The columns that a file of test rows must have."""
-        return [*self.numbers, *self.texts, self.target]
-
-    @property
-    def optional(self) -> list[str]:
-        return [self.weights] if self.weights else []
+        measured = [name for name in self.measured if name not in self.optional]
+        return list(dict.fromkeys([*self.scored_numbers, *self.texts, *measured]))
 
     def conform(self, chunk: Chunk) -> Chunk:
         return conform(chunk, self.all_numbers, self.all_texts)
 
     def row_weights(self, chunk: Chunk) -> Floats | None:
-        if self.weights is None or not chunk.has(self.weights):
-            return None
-        weights = chunk.column(self.weights)
-        for row in np.flatnonzero(~(weights >= 0))[:1]:
-            fault = "is missing" if np.isnan(weights[row]) else f"is {weights[row]:g}, and cannot be negative"
-            raise DataError(f"{chunk.place(row, self.weights)}: the weight {fault}.")
-        return weights
+        return _amounts(chunk, self.weights, "weight")
 
-    def lacks_target(self, chunk: Chunk) -> Mask:
-        if not self.target_is_text:
-            return np.isnan(chunk.column(self.target))
-        return chunk.texts[self.target].read(chunk.style).kinds == Kind.EMPTY
+    def row_trials(self, chunk: Chunk) -> Floats | None:
+        return _amounts(chunk, self.trials, "number of trials")
+
+    def row_offsets(self, chunk: Chunk) -> Floats | None:
+        if not self.offsets:
+            return None
+        offsets = chunk.column(self.offset) if self.offset else np.zeros(chunk.rows)
+        for row in np.flatnonzero(np.isnan(offsets))[:1]:
+            raise DataError(f"{chunk.place(row, self.offset)}: the offset is missing.")
+        exposures = _amounts(chunk, self.exposure, "exposure")
+        return offsets if exposures is None else offsets + np.log(exposures)
+
+    def lacks(self, chunk: Chunk, name: str) -> Mask:
+        if name in chunk.numeric and name not in self.text_keys:
+            return np.isnan(chunk.column(name))
+        return chunk.texts[name].read(chunk.style).kinds == Kind.EMPTY
 
     def gaps(self, chunk: Chunk) -> dict[str, Mask]:
         """Where each feature has a gap, for those that have any."""
@@ -61,3 +86,13 @@ class Schema:
         if chunk.style.na:
             gaps |= {name: chunk.texts[name].is_any_of(chunk.style.na) for name in self.texts}
         return {name: where for name, where in gaps.items() if where.any()}
+
+
+def _amounts(chunk: Chunk, column: str | None, noun: str) -> Floats | None:
+    if column is None or not chunk.has(column):
+        return None
+    amounts = chunk.column(column)
+    for row in np.flatnonzero(~(amounts >= 0))[:1]:
+        fault = "is missing" if np.isnan(amounts[row]) else f"is {amounts[row]:g}, and cannot be negative"
+        raise DataError(f"{chunk.place(row, column)}: the {noun} {fault}.")
+    return amounts

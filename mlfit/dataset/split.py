@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,12 @@ from mlfit.readers.chunk import Chunk
 Selection = Callable[[int, Chunk], Mask]
 
 
-class Lottery:
+class Fold(NamedTuple):
+    training: Selection
+    held_out: Selection
+
+
+class Shuffle:
     """Gives every row a random place among the rows of its class, or among all if there are no classes."""
 
     def __init__(self, chunks: Source[Chunk], target: Target, seed: object) -> None:
@@ -56,6 +62,10 @@ class Lottery:
 
 def in_fold(number: int) -> Selection:
     return lambda _, chunk: np.asarray(chunk.folds) == number
+
+
+def outside_fold(number: int) -> Selection:
+    return lambda _, chunk: np.asarray(chunk.folds) != number
 
 
 def chosen(chunks: Source[Chunk], selection: Selection) -> Source[Chunk]:

@@ -16,7 +16,6 @@ from mlfit.notes import Note
 from mlfit.readers import arrow
 from mlfit.readers.cells import GAP_WORDS, clean
 from mlfit.readers.chunk import Chunk
-from mlfit.settings import Task
 
 _AFFIRMATIVES = ("yes", "true")
 _MOST_ARBITRARY_CODES = 20
@@ -26,14 +25,22 @@ _MOST_ARBITRARY_CODES = 20
 class Target:
     name: str
     is_text: bool
-    classes: Levels | None  # of two, the second is the positive one
+    classes: Levels | None = None  # of two, the second is the positive one
+    out_of: str | None = None  # the column of trials, if the target counts successes
+
+    def __post_init__(self) -> None:
+        are_numbers = self.is_text or np.isfinite(np.array(self.class_names, float)).all()
+        if not (self.classes.column == self.name and are_numbers if self.classes else not self.is_text):
+            raise ValueError("the classes do not match the target")
 
     @property
     def class_names(self) -> tuple[str, ...]:
         return self.classes.names if self.classes else ()
 
     def encode(self, chunk: Chunk) -> Floats:
-        """The number, or the position of the class. NaN where there is none."""
+        """The number, the proportion, or the position of the class. NaN where there is none."""
+        if self.out_of:
+            return chunk.column(self.name) / chunk.column(self.out_of)
         if self.classes is None:
             return chunk.column(self.name)
         codes = self._text_codes(chunk, self.classes) if self.is_text else self._number_codes(chunk, self.classes)
@@ -69,15 +76,17 @@ def _factorise(numbers: Floats) -> tuple[Floats, Ints]:
 
 
 def learn_target(
-    chunks: Source[Chunk], schema: Schema, task: Task | None, exact: bool, positive: str | None, file: str
+    chunks: Source[Chunk], schema: Schema, has_classes: bool | None, exact: bool, positive: str | None, file: str
 ) -> tuple[Target, list[Note]]:
-    """With no task, a target of text or of two values has classes, and any other is a number."""
+    """If `has_classes` is None, a target of text or of two values has classes, and any other is a number."""
     name = schema.target
     where = f"{file}, column {quoted(name)}"
-    if task == "linear" and schema.target_is_text:
-        raise DataError(f"{where}: this target is text. Use fit-logistic, or name another column with --target.")
-    if task == "linear":
-        return Target(name, False, None), []
+    if has_classes is False and schema.target_is_text:
+        remedy = "With --trials it must be a number" if schema.trials else "Use fit-logistic"
+        raise DataError(f"{where}: this target is text. {remedy}, or name another column with --target.")
+    if has_classes is False:
+        are_counts = schema.trials and not chunks.sum(lambda chunk: _count_proper_fractions(chunk.column(name)))
+        return Target(name, False, out_of=schema.trials if are_counts else None), []
 
     def count(chunk: Chunk) -> Tally:
         weights = schema.row_weights(chunk)
@@ -88,7 +97,7 @@ def learn_target(
 
     counts = chunks.sum(count).counts
     if not schema.target_is_text:
-        if task is None and len(counts.values) != 2:
+        if has_classes is None and len(counts.values) != 2:
             return Target(name, False, None), []
         _refuse_continuous(arrow.to_numpy(counts.values), counts.rows.sum(), where)
         counts = counts._replace(values=arrow.to_strings([_spell(value) for value in counts.values.to_pylist()]))
@@ -103,7 +112,18 @@ def learn_target(
     for label in (label for label in classes.names if label.casefold() in gap_words):
         message = f"{name}: {quoted(label)} is a class. If it marks a gap, name it with --na."
         notes.append(Note("gap-as-class", message, (name,)))
+    if not schema.target_is_text and _may_be_successes(np.array(classes.names, float)):
+        message = f"{name}: each number is a class of its own. If they are successes out of trials, give --trials."
+        notes.append(Note("numbers-as-classes", message, (name,)))
     return Target(name, schema.target_is_text, _positive_last(classes, positive, schema.target_is_text)), notes
+
+
+def _count_proper_fractions(values: Floats) -> int:
+    return int(((values > 0) & (values < 1)).sum())
+
+
+def _may_be_successes(values: Floats) -> bool:
+    return bool(_count_proper_fractions(values) or (len(values) > 2 and values.min() >= 0))
 
 
 def _spell(number: float) -> str:
@@ -120,7 +140,8 @@ def _refuse_continuous(values: Floats, rows: float, where: str) -> None:
         many = len(values) if len(values) <= limits.CLASSES else f"over {limits.CLASSES}"
         raise DataError(
             f"{where}: this target has {many} different numbers and looks continuous. "
-            "Use fit-linear or, if they are classes, name the column with --categorical."
+            "Use fit-linear, or fit-glm for counts. If they are successes out of a number of trials, or proportions of "
+            "one, name that column with --trials. If they are classes, name this one with --categorical."
         )
 
 

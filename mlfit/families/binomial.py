@@ -94,9 +94,10 @@ class Binomial(Bernoulli):
     """y is the proportion of a row's trials that succeeded, and the trials multiply its weight."""
 
     name = "binomial"
-    valid_targets = "from 0 to the number of trials"
+    checks_dispersion = True
+    valid_targets = "a count from 0 to the number of trials or, in every row, a proportion"
     separating_loss = -np.inf  # a proportion can be fitted exactly at any score
-    takes = frozenset({"offset", "link", "firth", "trials"})
+    takes = frozenset({"offset", "link", "firth", "threshold", "trials"})
 
     def __init__(
         self, classes: tuple[str, ...] = ("failure", "success"), link_name: str = "logit", threshold: float = 0.5
@@ -118,9 +119,6 @@ class Binomial(Bernoulli):
 
     def formula(self, z: Any, y: Floats, numpy: Any) -> Any:
         return _half_deviance(*self._link.formulas(z, numpy), y, numpy)
-
-    def predict(self, z: Floats) -> dict[str, Floats | Labels]:
-        return {"prediction": self.mean(z)}
 
     def measure(self, rows: Rows, rows_in_all: int = 0) -> Sums:
         """As if each trial were a row."""

@@ -58,6 +58,7 @@ class Family(Loss):
     parameter_names: ClassVar[tuple[str, ...]] = ()  # the constructor's, which are saved with a model
     valid_targets = "a number"
     has_dispersion = False  # that is estimated from the residuals, so that coefficients have t and not z
+    checks_dispersion = False  # that is taken as 1, but that the residuals could contradict
     ancillary_names: ClassVar[tuple[str, ...]] = ()  # the parameters that are estimated beside theta
     ratio_name: str | None = None  # of exp(theta), where that has a meaning
     score_name = "deviance"  # of the metric by which --cv chooses
@@ -96,6 +97,10 @@ class Family(Loss):
 
     def predict(self, z: Floats) -> dict[str, Floats | Labels]:
         return {"prediction": self.mean(z)}
+
+    def with_threshold(self, threshold: float) -> "Family":
+        """For a family that takes one."""
+        raise NotImplementedError
 
     @abstractmethod
     def measure(self, rows: Rows, rows_in_all: int = 0) -> Sums: ...

@@ -16,7 +16,7 @@ class Gaussian(Family):
     name, task, title = "gaussian", "linear", "Linear"
     is_quadratic = has_dispersion = True
     score_name = "rmse"
-    takes = frozenset({"offset", "loss"})
+    takes = frozenset({"offset", "loss", "precision"})
 
     def formula(self, z: Any, y: Floats, numpy: Any) -> Any:
         return 0.5 * (z - y) ** 2

@@ -34,7 +34,7 @@ class LogLinkFamily(Family):
     valid_targets = "zero or more"
     ratio_name = "rate_ratio"
     can_separate = True  # rows whose target is zero
-    takes = frozenset({"offset", "exposure"})
+    takes = frozenset({"offset", "exposure", "precision"})
 
     def is_valid(self, y: Floats) -> Mask:
         return y >= 0

@@ -12,7 +12,8 @@ from mlfit.families.log_link import poisson_loss
 from mlfit.families.poisson import Poisson
 from mlfit.notes import Note
 
-_SETTLED = 1e-8  # theta and alpha are orthogonal (Lawless, 1987), so each round gains several digits
+_SETTLED = 1e-5  # standard errors. Theta and alpha are orthogonal (Lawless, 1987), so each round gains digits
+_MOST_STEPS = 60
 _NEGLIGIBLE = 1e-5  # as a share of the variance, about where the differences of digammas are all rounding
 
 
@@ -23,6 +24,7 @@ class NegativeBinomial(Poisson):
     parameter_names = ancillary_names = ("alpha",)
     valid_targets = "a whole number from zero up"
     score_name = "log_loss"  # deviances with different alphas cannot be compared
+    takes = Poisson.takes - {"precision"}
 
     def __init__(self, alpha: float = 0.0) -> None:
         if not 0 <= alpha < math.inf:
@@ -57,7 +59,7 @@ class NegativeBinomial(Poisson):
 
     def refitted(self, total: Total) -> Family:
         alpha = _likeliest_alpha(total, self.alpha)
-        return self if abs(alpha - self.alpha) <= _SETTLED * alpha else NegativeBinomial(alpha)
+        return self if alpha == self.alpha else NegativeBinomial(alpha)
 
     def held_out_loss(self, rows: Rows) -> float:
         return super().held_out_loss(rows) - inner(rows.weights, self.saturated_log_likelihood(rows, 1.0))
@@ -89,16 +91,16 @@ def _likeliest_alpha(total: Total, guess: float) -> float:
     excess, squares, means = total(moments)  # half the first is the score at alpha = 0
     if not excess > _NEGLIGIBLE * means:
         return 0.0
-    at, low, high = math.log(guess or excess / squares), -math.inf, math.inf
-    while high - low > _SETTLED / 10:
-        slope, curvature = _score(total, math.exp(at))
-        low, high = (at, high) if slope > 0 else (low, at)
-        step = -slope / curvature if curvature < 0 else math.copysign(1, slope)
-        if not abs(step) > _SETTLED / 10:
+    alpha, low, high = guess or excess / squares, 0.0, math.inf
+    for _ in range(_MOST_STEPS):
+        slope, curvature = _score(total, alpha)
+        if not slope**2 > -curvature * _SETTLED**2:
             break
-        at += max(-2.0, min(step, 2.0))  # the score flattens out on both sides
-        at = at if low < at < high else (low + high) / 2
-    return math.exp(at)
+        low, high = (alpha, high) if slope > 0 else (low, alpha)
+        step = -slope / curvature if curvature < 0 else math.copysign(1, slope)
+        alpha *= math.exp(max(-2.0, min(step, 2.0)))  # the score flattens out on both sides
+        alpha = alpha if low < alpha < high else math.sqrt(low * high)
+    return alpha
 
 
 def _score(total: Total, alpha: float) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from mlfit.notes import Note
 
 class Poisson(LogLinkFamily):
     name, title = "poisson", "Poisson"
+    checks_dispersion = True
 
     def formula(self, z: Any, y: Floats, numpy: Any) -> Any:
         return poisson_loss(z, y, numpy)

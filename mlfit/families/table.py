@@ -16,6 +16,7 @@ FAMILIES = {
     "bernoulli": "mlfit.families.binomial:Bernoulli",
     "binomial": "mlfit.families.binomial:Binomial",
     "multinomial": "mlfit.families.multinomial:Multinomial",
+    "scores": "mlfit.families.custom:Scores",
     **GLM_FAMILIES,
 }
 

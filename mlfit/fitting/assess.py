@@ -1,14 +1,17 @@
 """Turns a solver's answer into a result: the model, its errors, its metrics and what to know about it."""
 
+from functools import partial
+
 from mlfit import progress
 from mlfit.dataset.dataset import Dataset
-from mlfit.families.choice import family_for
-from mlfit.families.family import Rows
+from mlfit.families.family import Family
 from mlfit.fitting.result import Run
 from mlfit.fitting.training import Training
 from mlfit.inference.diagnosis import Diagnosis
-from mlfit.inference.wald import infer
-from mlfit.model.model import Model, explain
+from mlfit.inference.estimate import Estimate, total_at
+from mlfit.inference.infer import Circumstances, Inference, infer
+from mlfit.metrics.sums import Sums
+from mlfit.model.model import Model
 from mlfit.notes import Note
 from mlfit.settings import Settings, SolverSettings
 from mlfit.solvers.reference import Reference
@@ -21,38 +24,47 @@ def assess(solution: Solution, reference: Reference, diagnosis: Diagnosis, train
     objective, encoder, settings = reference.problem.objective, training.encoder, training.settings
     if diagnosis.is_separated:
         solution = solution._replace(status=Status.SEPARATED)
-    model = Model(encoder, solution.reported, dataset.precedent, settings.model.loss)
-    notes = [*dataset.notes, *training.notes]
-
-    theta, classes, family = solution.theta, len(model.classes), family_for(model.classes)
-    blocks, rows = training.design.blocks, training.design.rows
-    train = blocks.sum(
-        lambda block: family.measure(Rows.counted(block.scores(theta), block.target, block.copies), rows)
-    )
-    test = None
+    inference = _infer(solution, reference, diagnosis, training, dataset)
+    precedent, loss = dataset.recipe.precedent, settings.model.loss
+    model = Model(training.family, encoder, solution.reported, precedent, loss, covariance=inference.covariance)
+    notes, sums = [*dataset.notes, *training.notes], {"train": measure_training(training.family, training, solution)}
     if dataset.test is not None:
-        test, remarks = dataset.test.sum(model.evaluate)
-        notes += explain(remarks, "Test rows")
-
-    notes += diagnosis.notes + _status_notes(solution, settings)
-    gap = solution.cost - reference.known.cost if reference.known and not solution.is_newton else 0.0
-    inference = infer(solution, gap, objective, diagnosis, dataset.has_filled_gaps)
-    if isinstance(inference, str):
-        notes.append(Note("no-inference", f"No standard errors: {inference}."))
-    if settings.model.loss and not classes:
-        notes.append(Note("custom-loss", "With a custom loss the metrics, like predict, take z as the prediction."))
+        sums["test"], remarks = dataset.test.sum(model.evaluate)
+        notes += remarks.notes("Test rows")
     return Run(
         model=model,
         solution=solution,
         strength=objective.penalty.strength,
-        positions=encoder.file_order[objective.free[encoder.file_order]],
-        inference=None if isinstance(inference, str) else inference,
-        train=train.metrics(),
-        test=test.metrics() if test else None,
-        notes=notes,
-        workers=blocks.workers,
+        positions=encoder.order[objective.free[encoder.order]],
+        inference=inference,
+        sums=sums,
+        notes=notes + diagnosis.notes + _status_notes(solution, settings) + inference.notes,
+        settings=settings,
+        workers=training.design.blocks.workers,
         succeeded=_succeeded(solution.status, settings.solver),
     )
+
+
+def measure_training(family: Family, training: Training, solution: Solution) -> Sums:
+    design = training.design
+    return total_at(design.blocks, solution.theta)(partial(family.measure, rows_in_all=design.rows))
+
+
+def _infer(
+    solution: Solution, reference: Reference, diagnosis: Diagnosis, training: Training, dataset: Dataset
+) -> Inference:
+    objective, settings, twice_the_weight = reference.problem.objective, training.settings, 2 * training.design.weight
+    deviance = twice_the_weight * max(solution.cost - objective.penalty.value(solution.theta), 0.0)
+    are_copies = settings.data.weight_type == "frequency"
+    gap = solution.cost - reference.known.cost if reference.known and not solution.is_newton else 0.0
+    circumstances = Circumstances(
+        is_converged=solution.status == Status.CONVERGED,
+        excess_deviance=twice_the_weight * gap,
+        has_filled_gaps=dataset.has_filled_gaps,
+        terms={term.label: span for term, span in training.encoder.spans if term.label},
+    )
+    estimate = Estimate(training.family, objective, solution.theta, solution.reported, deviance, are_copies)
+    return infer(estimate, diagnosis, circumstances, settings)
 
 
 def _succeeded(status: Status, settings: SolverSettings) -> bool:

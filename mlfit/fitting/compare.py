@@ -7,15 +7,16 @@ from mlfit import progress
 from mlfit.dataset.dataset import load_dataset
 from mlfit.dataset.engine import start_engine
 from mlfit.errors import MlfitError, UsageError
-from mlfit.families.derived import UserFormula
+from mlfit.families.choice import wants_classes
+from mlfit.fitting.ancillary import settle
 from mlfit.fitting.assess import assess
 from mlfit.fitting.penalties import listed_strengths
 from mlfit.fitting.result import Comparison, Failure, Run
 from mlfit.fitting.solve import solve
-from mlfit.fitting.training import choose_losses, prepare
+from mlfit.fitting.training import load_loss, prepare
 from mlfit.inference.diagnosis import diagnose
 from mlfit.objective.penalty import Strength
-from mlfit.settings import Settings, Task
+from mlfit.settings import Settings
 from mlfit.solvers.methods import Method
 from mlfit.solvers.newton.iteration import allowance
 from mlfit.solvers.stopping import Status
@@ -25,18 +26,20 @@ _SHORTEST_TIME_LIMIT = 4.0
 _PATIENCE = 20  # times what the reference took
 
 
-def compare(task: Task | None, methods: Sequence[Method], settings: Settings) -> Comparison:
-    formula = UserFormula(settings.model.loss) if settings.model.loss else None
-    solver = settings.solver._replace(tol=settings.solver.tol or TOLERANCE)
+def compare(methods: Sequence[Method], settings: Settings) -> Comparison:
+    custom_loss = load_loss(settings)
+    solver = settings.solver._replace(
+        tol=settings.solver.tol or TOLERANCE, learning_rate=next(iter(settings.solver.learning_rates), None)
+    )
     runs: list[Run | Failure] = []
     optima: dict[Strength, float | None] = {}
     errors: dict[Method, MlfitError] = {}
     with start_engine(settings.scale) as engine:
-        dataset = load_dataset(task, settings, engine)
-        losses = choose_losses(dataset.target, settings, formula)
-        training = prepare(dataset.train, dataset.recipe, dataset.target, losses, settings, engine.budget)
+        dataset = load_dataset(settings, engine)
+        training = prepare(dataset, custom_loss, settings, engine.budget)
         for strength in listed_strengths(settings.model):
             started = time.perf_counter()
+            training, _ = settle(training, strength)
             reference = training.reference(strength, min(solver.tol or TOLERANCE, 1e-10), for_newton=False)
             progress.announce("Finding the optimum")
             optimum = reference.optimum()
@@ -46,7 +49,7 @@ def compare(task: Task | None, methods: Sequence[Method], settings: Settings) ->
             diagnosis = diagnose(reference)
             for method in methods:
                 try:
-                    solution = solve(method, reference, solver, loss=losses.solved, keeps_trace=settings.records_curve)
+                    solution = solve(method, training, reference, solver, settings.records_curve)
                 except MlfitError as error:
                     errors[method] = error
                     runs.append(Failure(method.name, strength, str(error)))
@@ -57,7 +60,7 @@ def compare(task: Task | None, methods: Sequence[Method], settings: Settings) ->
                     run.gap = max(solution.cost - optimum.cost, 0.0) / (unit or 1.0)
                 runs.append(run)
     _raise_if_none_could_run(methods, errors, settings, runs)
-    return Comparison(runs, optima, solver.time_limit or 0.0, inferred_task=task is None)
+    return Comparison(runs, optima, solver.time_limit or 0.0, inferred_task=wants_classes(settings) is None)
 
 
 def _raise_if_none_could_run(

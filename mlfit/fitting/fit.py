@@ -1,43 +1,67 @@
-"""fit-linear and fit-logistic."""
+"""fit-linear, fit-logistic and fit-glm."""
 
 import time
 
 from mlfit.dataset.dataset import load_dataset
 from mlfit.dataset.engine import start_engine
-from mlfit.families.derived import UserFormula
-from mlfit.fitting.assess import assess
-from mlfit.fitting.cross_validate import cross_validate
+from mlfit.fitting.ancillary import settle
+from mlfit.fitting.assess import assess, measure_training
+from mlfit.fitting.cross_validate import Search
+from mlfit.fitting.effects import average_effects
 from mlfit.fitting.penalties import listed_strengths
-from mlfit.fitting.picture import take_picture
+from mlfit.fitting.picture import sample_rows, take_pictures
 from mlfit.fitting.result import Run
 from mlfit.fitting.solve import solve
-from mlfit.fitting.training import choose_losses, prepare
+from mlfit.fitting.threshold import choose_threshold
+from mlfit.fitting.training import load_loss, prepare
 from mlfit.inference.diagnosis import diagnose
-from mlfit.notes import Note
-from mlfit.settings import Settings, Task
+from mlfit.model.model import Summary
+from mlfit.settings import Settings
 from mlfit.solvers.methods import AUTO, Method
 
 
-def fit(task: Task, method: Method, settings: Settings, wants_picture: bool) -> Run:
-    formula = UserFormula(settings.model.loss) if settings.model.loss else None
+def fit(method: Method, settings: Settings) -> Run:
+    custom_loss, solver = load_loss(settings), settings.solver
     with start_engine(settings.scale) as engine:
-        dataset = load_dataset(task, settings, engine)
-        losses = choose_losses(dataset.target, settings, formula)
-        cv, cv_notes = None, list[Note]()
-        if settings.model.cv:
-            cv, cv_notes = cross_validate(dataset, method, losses, settings, engine.budget)
-        strength = cv.strength if cv else listed_strengths(settings.model)[0]
-        training = prepare(
-            dataset.train, dataset.recipe, dataset.target, losses, settings, engine.budget, method == AUTO
-        )
+        dataset = load_dataset(settings, engine)
+        search = Search(dataset, method, custom_loss, settings, engine.budget) if settings.model.cv else None
+        strength = search.best if search else listed_strengths(settings.model)[0]
+        out_of_fold = search.evaluate() if search else None  # before the chunks are used up
+        sample = sample_rows(dataset.train, dataset.recipe.target) if settings.draws_picture else []
+        training = prepare(dataset, custom_loss, settings, engine.budget, for_few_passes=method == AUTO)
 
         started = time.perf_counter()
-        reference = training.reference(strength, settings.solver.tol or method.tol, for_newton=method == AUTO)
-        preconditioning = time.perf_counter() - started
-        solution = solve(method, reference, settings.solver, loss=losses.solved, keeps_trace=settings.records_curve)
-        solution = solution._replace(seconds=preconditioning + solution.seconds)
+        training, start = settle(training, strength)
+        reference = training.reference(strength, solver.tol or method.tol, for_newton=method == AUTO)
+        setting_up = time.perf_counter() - started
+        solution = solve(method, training, reference, solver, settings.records_curve, start)
+        solution = solution._replace(seconds=setting_up + solution.seconds)
 
+        if rule := settings.model.threshold:
+            family = training.family
+            cut = out_of_fold and out_of_fold.threshold
+            cut = choose_threshold(rule, family, measure_training(family, training, solution)) if cut is None else cut
+            training = training._replace(family=family.with_threshold(cut))
         run = assess(solution, reference, diagnose(reference), training, dataset)
-        run.cv, run.notes = cv, run.notes + cv_notes
-        run.picture = take_picture(run.model, training.design, solution.theta) if wants_picture else None
+        if search and out_of_fold:
+            run.cv, run.sums["cv"] = search.result(), out_of_fold.sums
+            run.notes += out_of_fold.notes
+        if settings.inference.effects:
+            run.effects = average_effects(run.model, dataset.train, run.notes)
+        if settings.draws_picture:
+            run.pictures = take_pictures(run.model, sample, run.sums)
+        run.model = run.model._replace(summary=_summary(run))
         return run
+
+
+def _summary(run: Run) -> Summary:
+    inference, coefficients = run.inference, run.inference.coefficients
+    return Summary(
+        *run.strength,
+        metrics={name: value for name, value in run.metrics["train"].items() if name != "confusion"},
+        statistics=dict(inference.statistics),
+        weight_type=run.settings.data.weight_type,
+        errors=inference.errors and str(inference.errors),
+        std_error=coefficients and coefficients.std_error,
+        p_value=coefficients and coefficients.p_value,
+    )

@@ -1,143 +1,150 @@
-"""predict: streams rows through a saved model."""
+"""predict and evaluate: stream rows through a model."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from mlfit.arrays import Floats, Ints
+import numpy as np
+
+from mlfit.arrays import Floats
+from mlfit.dataset.conform import conform
 from mlfit.dataset.engine import Engine, start_engine
 from mlfit.dataset.reading import note_blank_rows
 from mlfit.errors import DataError, UsageError, quoted
-from mlfit.families.choice import family_for
+from mlfit.families.family import Labels
 from mlfit.metrics.sums import Metrics, Sums
-from mlfit.model.model import Model, explain
+from mlfit.model.intervals import check_intervals, intervals
+from mlfit.model.model import Model, Remarks
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk, Text
 from mlfit.readers.matching import match_columns
 from mlfit.readers.names import Names
 from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Parse, Reader, Request
-from mlfit.settings import FileSettings, ScaleSettings
-from mlfit.terms import products
-from mlfit.terms.encoder import Remark
+from mlfit.settings import PredictSettings
 
-
-class Predictions(NamedTuple):
-    kept: list[Text]
-    classes: Ints | None
-    numbers: list[Floats]  # the prediction, or the probabilities
+Column: TypeAlias = Text | Labels | Floats
 
 
 class Writer(Protocol):
     def start(self, header: Sequence[str]) -> None: ...
 
-    def render(self, predictions: Predictions) -> Any:
+    def render(self, columns: Sequence[Column]) -> Any:
         """May be called on any thread."""
 
     def write(self, rendered: Any) -> None: ...
 
 
-class Summary(NamedTuple):
-    rows: int
+class Scoring(NamedTuple):
+    """What was learned of the rows on the way."""
+
     metrics: Metrics | None
+    shares: dict[str, float]  # of the rows with a value that was unseen, or filled
     notes: list[Note]
-
-
-class PredictSettings(NamedTuple):
-    data: tuple[str, ...]
-    keep: tuple[str, ...]
-    ignore_target: bool
-    file: FileSettings
-    scale: ScaleSettings
-
-
-def predict(model: Model, settings: PredictSettings, writer: Writer) -> Summary:
-    rows, blank, sums, remarks = 0, 0, None, Counter[Remark]()
-    with start_engine(settings.scale) as engine:
-        files = _Files(model, settings, engine, writer)
-        for part in engine.threads.map(lambda job: job(), files.jobs()):
-            writer.write(part.rendered)
-            rows, blank, remarks = rows + part.rows, blank + part.blank, remarks + part.remarks
-            if part.sums and sums:
-                sums += part.sums
-            sums = sums or part.sums
-        metrics = sums.metrics() if sums and sums.rows else None
-    name = files.first.file
-    return Summary(rows, metrics, files.notes + note_blank_rows(blank, name) + explain(remarks, name))
 
 
 class _Part(NamedTuple):
     rendered: Any
-    rows: int
-    blank: int
-    sums: Any
-    remarks: Counter[Remark]
+    sums: Sums | None
+    remarks: Remarks
+
+
+def predict(model: Model, settings: PredictSettings, writer: Writer | None) -> Scoring:
+    """Without a writer it only measures, and so needs the target."""
+    if settings.interval:
+        check_intervals(model, settings.interval)
+    sums: Sums | None = None
+    remarks: Remarks | None = None
+    with start_engine(settings.scale) as engine:
+        files = _Files(model, settings, engine, writer)
+        for part in engine.threads.map(lambda job: job(), files.jobs()):
+            if writer:
+                writer.write(part.rendered)
+            sums, remarks = _added(sums, part.sums), _added(remarks, part.remarks)
+        metrics = sums.metrics() if sums and sums.rows else None
+    name = files.first.file
+    shares = {
+        kind: remarks.rows_by_kind[kind] / (remarks.rows or 1) if remarks else 0.0 for kind in ("unseen", "filled")
+    }
+    notes = files.notes + note_blank_rows(files.blank_rows, name) + (remarks.notes(name) if remarks else [])
+    return Scoring(metrics, shares, notes)
+
+
+def _added(total: Any, part: Any) -> Any:
+    if total is None or part is None:
+        return part if total is None else total
+    total += part
+    return total
 
 
 class _Files:
     first: Reader
 
-    def __init__(self, model: Model, settings: PredictSettings, engine: Engine, writer: Writer) -> None:
+    def __init__(self, model: Model, settings: PredictSettings, engine: Engine, writer: Writer | None) -> None:
         self._model, self._settings, self._engine, self._writer = model, settings, engine, writer
         self.notes: list[Note] = []
+        self.blank_rows = 0
 
     def jobs(self) -> Iterator[Callable[[], _Part]]:
+        """Chunks are parsed on the threads, and then scored on them in slices."""
+        for chunk, kept in self._engine.threads.map(lambda job: (job[0](), job[1]), self._parses()):
+            self.blank_rows += chunk.blank_rows
+            self.notes += chunk.notes
+            yield from (partial(self._score, part, kept) for part in self._model.slices(chunk))
+
+    def _parses(self) -> Iterator[tuple[Parse, list[str]]]:
         settings, first = self._settings, None
         for path in settings.data:
             with open_reader(path, settings.file, self._model.precedent, sibling=first) as reader:
                 request, kept = self._plan(reader)
                 if first is None:
                     self.first = first = reader
-                    self._writer.start(self._header(list(kept)))
+                    self._start(list(kept))
+                yield from ((parse, list(kept.values())) for parse in reader.parses(request))
                 self.notes += reader.notes
-                for parse in reader.parses(request):
-                    yield partial(self._predict, parse, list(kept.values()))
 
     def _plan(self, reader: Reader) -> tuple[Request, dict[str, str]]:
         """What to read, and for each kept column its name in the file and in the chunks."""
         encoder, schema, settings = self._model.encoder, self._model.encoder.schema, self._settings
-        for_metrics = [schema.target, *filter(None, [schema.weights])]
-        columns = match_columns(
-            reader, self._model.precedent, [*schema.numbers, *schema.texts], for_metrics, settings.file.header is False
-        )
+        required = list(dict.fromkeys([*schema.scored_numbers, *schema.texts])) if self._writer else schema.required
+        optional = [name for name in schema.measured if name not in required]
+        columns = match_columns(reader, self._model.precedent, required, optional, settings.file.header is False)
         if settings.ignore_target:
-            columns = {position: name for position, name in columns.items() if name not in for_metrics}
+            columns = {position: name for position, name in columns.items() if name not in optional}
         # A kept column that the model does not use is read under a name that none of the model's can have.
         kept = {
             name: columns.setdefault(reader.columns.index(name), f" {name}")
             for name in Names(reader.columns).resolve_all("--keep", settings.keep)
         }
-        keep_text = [*schema.all_texts, *kept.values()]
-        return self._engine.request(columns, keep_text, products.growth(encoder.inputs, encoder.degree)), kept
+        growth = max(encoder.dense_width / max(len(schema.numbers), 1), 1.0)
+        return self._engine.request(columns, [*schema.all_texts, *kept.values()], growth), kept
 
-    def _header(self, kept: list[str]) -> list[str]:
-        classes = self._model.classes
-        chances = ["probability"] if len(classes) == 2 else [f"probability_{name}" for name in classes]
-        if clash := {*kept} & {"prediction", *chances}:
+    def _start(self, kept: list[str]) -> None:
+        family = self._model.family
+        own = [*family.predict(np.zeros((1, *family.score_shape))), *["lower", "upper"] * bool(self._settings.interval)]
+        if clash := {*kept} & {*own}:
             raise UsageError(f"--keep: the output has its own column {quoted(min(clash))}.")
-        return [*kept, "prediction", *chances]
+        if self._writer:
+            self._writer.start([*kept, *own])
 
-    def _predict(self, parse: Parse, kept: list[str]) -> _Part:
-        model, as_written = self._model, parse()
-        chunk = replace(model.encoder.schema, target="", weights=None).conform(as_written)
-        scores, remarks = model.encoder.scores(chunk, model.theta)
-        texts = [as_written.texts[name] for name in kept]
-        if not model.classes:
-            predictions = Predictions(texts, None, [scores])
-        else:
-            chances = family_for(model.classes).mean(scores)
-            predictions = Predictions(
-                texts,
-                scores.argmax(axis=1) if scores.ndim == 2 else 1 * (scores > 0),
-                [chances] if scores.ndim == 1 else list(chances.T),
-            )
-        sums = self._measure(as_written, scores) if as_written.has(model.encoder.target.name) else None
-        return _Part(self._writer.render(predictions), chunk.rows, chunk.blank_rows, sums, remarks)
+    def _score(self, as_written: Chunk, kept: list[str]) -> _Part:
+        model, schema, settings = self._model, self._model.encoder.schema, self._settings
+        chunk = conform(as_written, [*schema.scored_numbers, *schema.optional * bool(settings.interval)], schema.texts)
+        scores, remarks = model.scores(chunk)
+        rendered = None
+        if self._writer:
+            columns: list[Column] = [*(as_written.texts[name] for name in kept), *model.family.predict(scores).values()]
+            if settings.interval:
+                columns += intervals(model, chunk, scores, settings.interval, settings.level)
+            rendered = self._writer.render(columns)
+        can_measure = all(map(as_written.has, schema.required))
+        return _Part(rendered, self._measure(as_written, scores) if can_measure else None, remarks)
 
     def _measure(self, chunk: Chunk, scores: Floats) -> Sums:
+        model = self._model
         try:
-            return self._model.measure(self._model.encoder.schema.conform(chunk), scores)
+            return model.family.measure(model.rows(model.encoder.schema.conform(chunk), scores))
         except DataError as error:
+            if self._writer is None:
+                raise
             raise DataError(f"{error} Or predict without metrics, with --ignore-target.") from error

@@ -1,15 +1,18 @@
-"""What a workflow hands to the report."""
+"""What a fit or a comparison hands to the report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from mlfit.arrays import Ints
+from mlfit.fitting.effects import Effect
 from mlfit.fitting.picture import Picture
-from mlfit.inference.wald import Inference
-from mlfit.metrics.sums import Metrics
+from mlfit.inference.infer import Inference
+from mlfit.metrics.sums import Metrics, Sums
 from mlfit.model.model import Model
 from mlfit.notes import Note
 from mlfit.objective.penalty import Strength
+from mlfit.settings import Settings
 from mlfit.solvers.run import Solution
 
 
@@ -21,7 +24,6 @@ class PathPoint(NamedTuple):
 class CrossValidation(NamedTuple):
     folds: int
     strength: Strength
-    metrics: Metrics
     score_name: str  # of what the path's scores are, pooled over the folds
     path: list[PathPoint] | None
 
@@ -31,21 +33,30 @@ class Run:
     model: Model
     solution: Solution
     strength: Strength
-    positions: Ints  # of the coefficients that this fit has, in the order of the file
-    inference: Inference | None
-    train: Metrics
-    test: Metrics | None
+    positions: Ints  # of the coefficients that this fit has, in the order in which they are shown
+    inference: Inference
+    sums: dict[str, Sums]  # of train, and of any cv and test
     notes: list[Note]
+    settings: Settings
     workers: int | None
     succeeded: bool
     gap: float | None = None
     cv: CrossValidation | None = None
-    picture: Picture | None = None
+    effects: dict[str, Effect] | None = None
+    pictures: list[Picture] = field(default_factory=list)
+
+    @cached_property
+    def metrics(self) -> dict[str, Metrics]:
+        return {rows: self.sums[rows].metrics() for rows in ("train", "cv", "test") if rows in self.sums}
 
     @property
     def nonzero(self) -> int:
         """Not counting the intercept."""
         return int((self.model.theta[1:] != 0).sum())
+
+    @property
+    def references(self) -> dict[str, str]:
+        return self.model.encoder.references() if self.strength.is_zero else {}
 
 
 class Failure(NamedTuple):
@@ -65,3 +76,10 @@ class Comparison(NamedTuple):
     @property
     def finished(self) -> list[Run]:
         return [run for run in self.runs if isinstance(run, Run)]
+
+    @property
+    def notes(self) -> list[Note]:
+        notes = [note for run in self.finished for note in run.notes if note.kind != "no-inference"]
+        return list(
+            dict.fromkeys(notes + [Note("failed", run.message) for run in self.runs if isinstance(run, Failure)])
+        )

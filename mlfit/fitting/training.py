@@ -1,20 +1,24 @@
 """From training rows to a problem that a solver can be given."""
 
 import math
-from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mlfit import progress
-from mlfit.dataset.target import Target
-from mlfit.errors import DataError, UsageError, quoted
+from mlfit.dataset.dataset import Dataset
+from mlfit.dataset.groups import Groups, GroupSet
+from mlfit.dataset.recipe import Recipe
+from mlfit.errors import DataError, UsageError
 from mlfit.execution.budget import Budget
 from mlfit.execution.source import Source
-from mlfit.families.choice import family_for
+from mlfit.families.custom import family_under
 from mlfit.families.derived import AutomaticLoss, NumericLoss, UserFormula
+from mlfit.families.family import Family
 from mlfit.families.loss import Loss
-from mlfit.fitting.blocking import build_design
+from mlfit.fitting.blocking import Blocking, build_design
+from mlfit.inference.estimate import total_at
 from mlfit.notes import Note
 from mlfit.objective.design import Design, out_of_range
 from mlfit.objective.objective import Objective
@@ -24,75 +28,83 @@ from mlfit.readers.chunk import Chunk
 from mlfit.settings import Settings
 from mlfit.solvers.reference import Reference
 from mlfit.terms.encoder import Encoder
-from mlfit.terms.learn import Recipe, learn_encoder
+from mlfit.terms.plan import learn_encoder
 
 _BYTES_PER_COEFFICIENT = 250  # a solver's vectors, and a name
 
 
-class Losses(NamedTuple):
-    judged: Loss  # with the best derivatives there are
-    solved: Loss  # with those that --gradient asks for
-
-
-def choose_losses(target: Target, settings: Settings, formula: UserFormula | None) -> Losses:
-    classes, gradient = len(target.class_names), settings.solver.gradient
-    derive = NumericLoss if gradient == "numeric" else AutomaticLoss
-    if formula is None:
-        loss: Loss = family_for(target.class_names)
-        return Losses(loss, loss if gradient in (None, "analytic") else derive(loss))
-    if classes > 2:
-        raise UsageError(f"--loss takes one score for each row, so two classes, and {target.name} has {classes}.")
-    loss = derive(formula)
-    return Losses(loss, loss)
-
-
 class Training(NamedTuple):
+    family: Family
+    custom_loss: Loss | None
     encoder: Encoder
     design: Design
-    losses: Losses
     settings: Settings
     notes: list[Note]
 
+    @property
+    def loss(self) -> Loss:
+        """With the best derivatives that there are. Runs are judged by it."""
+        return self.custom_loss or self.family
+
+    def loss_to_solve(self) -> Loss:
+        """With the derivatives that --gradient asks for."""
+        gradient = self.settings.solver.gradient
+        return self.loss if self.custom_loss or gradient in (None, "analytic") else _derived(self.family, gradient)
+
     def objective(self, strength: Strength) -> Objective:
         model = self.settings.model
-        free = self.encoder.free(intercept=not model.no_intercept, penalised=not strength.is_zero)
+        free = self.encoder.free(is_penalised=not strength.is_zero)
         if not free.any():
-            raise UsageError("--no-intercept leaves nothing to fit, as there are no features.")
-        penalty = Penalty.of(strength, self.design, model.standardize)
-        objective = Objective(self.design, self.losses.judged, penalty, free)
+            raise UsageError("Without an intercept there is nothing to fit, as there are no features.")
+        objective = Objective(self.design, self.loss, Penalty.of(strength, self.design, model.standardize), free)
         if np.isfinite(objective.origin).all():
             return objective
         if model.loss:
             raise DataError(f"--loss {model.loss} or its slope is NaN or infinite at z = 0.")
-        raise out_of_range(self.encoder.target.name)
+        raise out_of_range(self.encoder.schema.offset or self.encoder.target.name)
 
     def reference(self, strength: Strength, tol: float, for_newton: bool) -> Reference:
         progress.announce("Scaling the columns")
-        return Reference(precondition(self.objective(strength), self.encoder.file_order, for_newton), tol)
+        return Reference(precondition(self.objective(strength), self.encoder.order, for_newton), tol)
+
+
+def load_loss(settings: Settings) -> Loss | None:
+    """Before the data is read, so that a fault in it shows at once."""
+    reference = settings.model.loss
+    return _derived(UserFormula(reference), settings.solver.gradient) if reference else None
+
+
+def _derived(source: Loss | UserFormula, gradient: str | None) -> Loss:
+    return NumericLoss(source) if gradient == "numeric" else AutomaticLoss(source)
 
 
 def prepare(
-    chunks: Source[Chunk],
-    recipe: Recipe,
-    target: Target,
-    losses: Losses,
+    dataset: Dataset,
+    custom_loss: Loss | None,
     settings: Settings,
     budget: Budget,
+    *,
+    fold: Source[Chunk] | None = None,
     for_few_passes: bool = False,
 ) -> Training:
-    """Learns the encoder and encodes the chunks, which are used up."""
+    """Learns the encoder and encodes the training rows, or those of a fold, which are used up."""
     progress.announce("Encoding")
-    encoder, notes = learn_encoder(chunks, recipe, target)
-    coefficients = encoder.size * math.prod(losses.judged.score_shape)
+    chunks, recipe, family = dataset.train if fold is None else fold, dataset.recipe, dataset.family
+    encoder, notes = learn_encoder(chunks, recipe, is_fold=fold is not None)
+    coefficients = encoder.size * math.prod(family.score_shape)
     budget.require(_BYTES_PER_COEFFICIENT * coefficients, f"A model of {coefficients} coefficients")
-    _check_names(encoder, recipe.file)
-    design = build_design(chunks, encoder, coefficients, settings, budget, for_few_passes)
-    return Training(encoder, design, losses, settings, notes)
+    blocking = Blocking(
+        balances_classes=bool(settings.data.class_weight),
+        groups=_learn_clusters(chunks, recipe) if fold is None else [],
+        for_few_passes=for_few_passes,
+        keeps_chunks=settings.inference.effects and fold is None,
+    )
+    design = build_design(chunks, encoder, family, blocking, recipe.file, budget)
+    if custom_loss:
+        family = family_under(custom_loss, family, total_at(design.blocks, np.zeros(design.size)))
+    return Training(family, custom_loss, encoder, design, settings, notes)
 
 
-def _check_names(encoder: Encoder, file: str) -> None:
-    """A column called a=b, beside the level b of a, would take its place in the results."""
-    if encoder.vocabulary is None or encoder.vocabulary.words:
-        for name, count in Counter(encoder.names).most_common(1):
-            if count > 1:
-                raise DataError(f"{file}: two coefficients would both be called {quoted(name)}. Rename a column.")
+def _learn_clusters(chunks: Source[Chunk], recipe: Recipe) -> list[Groups]:
+    text_keys = recipe.schema.text_keys
+    return [chunks.sum(partial(GroupSet, name, name in text_keys)).groups() for name in recipe.choices.clusters]

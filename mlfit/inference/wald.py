@@ -1,4 +1,4 @@
-"""Standard errors, tests and intervals, as R's lm and glm summaries give them."""
+"""Tests and intervals from a covariance, as R's summaries give them."""
 
 import math
 from typing import NamedTuple
@@ -6,19 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Floats
-from mlfit.inference.diagnosis import Diagnosis
-from mlfit.inference.distributions import critical_value, two_sided_p
-from mlfit.objective.objective import Objective
-from mlfit.solvers.run import Solution
-from mlfit.solvers.stopping import Status
+from mlfit.inference.covariance import Covariance
 
-_FARTHEST = 0.25  # standard errors between theta and the optimum
+_RANK_CUTOFF = 1e-7  # about the root of rounding, since a sandwich's root comes from its square
 
 
-class Inference(NamedTuple):
+class Coefficients(NamedTuple):
     """Each array has theta's shape, with NaN where a value is undefined."""
 
-    statistic_name: str
     std_error: Floats
     statistic: Floats
     p_value: Floats
@@ -26,37 +21,36 @@ class Inference(NamedTuple):
     high: Floats
 
 
-def infer(
-    solution: Solution, gap: float, objective: Objective, diagnosis: Diagnosis, filled_gaps: bool
-) -> Inference | str:
-    """The inference, or the reason why there is none. `gap` is how far the cost is above the optimum."""
-    weight, is_linear = objective.design.weight, objective.loss.is_quadratic
-    freedom = weight - diagnosis.rank if is_linear else math.inf
-    if not objective.penalty.strength.is_zero:
-        return "a penalty biases theta"
-    if not objective.loss.is_likelihood:
-        return "a custom loss need not be a likelihood"
-    if filled_gaps:
-        return "filled gaps would make them wrong"
-    if solution.status != Status.CONVERGED:
-        return "the fit did not converge"
-    if diagnosis.root is None:
-        return "there are too many coefficients"
-    if freedom <= 1e-9 * weight:
-        return "no residual degrees of freedom are left"
-    dispersion = 2 * solution.cost * weight / freedom if is_linear else 1.0
-    if 2 * weight * gap > _FARTHEST**2 * dispersion:
-        return "theta is not near enough to the optimum; lower --tol"
-
-    variances = np.square(objective.reported_change(diagnosis.root)).sum(axis=-1)
-    variances[diagnosis.undetermined | (variances == 0)] = np.nan
-    theta, errors = solution.reported, np.sqrt(dispersion * variances)
-    statistics = theta / errors
-    p_values = np.reshape([two_sided_p(value, freedom) for value in statistics.ravel().tolist()], theta.shape)
-    margins = critical_value(0.05, freedom) * errors
-    return Inference("t" if is_linear else "z", errors, statistics, p_values, theta - margins, theta + margins)
+class JointTest(NamedTuple):
+    df: int
+    statistic: float  # F where coefficients have t, and otherwise chi-squared
+    p_value: float
 
 
-def odds_ratios(theta: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.exp(theta)
+def test_each(theta: Floats, covariance: Covariance, level: float) -> Coefficients:
+    errors = covariance.std_error
+    margins = covariance.critical_value(level) * errors
+    return Coefficients(
+        errors, theta / errors, covariance.two_sided_p(theta / errors), theta - margins, theta + margins
+    )
+
+
+def test_together(theta: Floats, covariance: Covariance, chosen: slice) -> JointTest:
+    """That all the chosen rows of theta are zero. NaN if they are not determined, or clusters are too few for them."""
+    root, values = covariance.root[chosen].reshape(-1, covariance.root.shape[-1]), theta[chosen].ravel()
+    errors, is_undetermined = np.linalg.norm(root, axis=1), covariance.undetermined[chosen].ravel()
+    df = int(((errors > 0) | is_undetermined).sum())
+    if not df or is_undetermined.any():
+        return JointTest(df, math.nan, math.nan)
+    tested = errors > 0
+    rows, statistics = root[tested] / errors[tested, None], values[tested] / errors[tested]
+    solution, _, rank, _ = np.linalg.lstsq(rows, statistics, rcond=_RANK_CUTOFF)
+    return joint_test(float(solution @ solution) if rank == df else math.nan, df, covariance.freedom)
+
+
+def joint_test(wald: float, df: int, freedom: float) -> JointTest:
+    from scipy.special import chdtrc, fdtrc
+
+    if math.isinf(freedom):
+        return JointTest(df, wald, float(chdtrc(df, wald)))
+    return JointTest(df, wald / df, float(fdtrc(df, freedom, wald / df)))

@@ -57,6 +57,11 @@ class ClassSums(Sums):
             "confusion": _as_counts(confusion),  # a row for each true class, a column for each predicted one
         }
 
+    def by_class(self) -> tuple[Floats, Floats]:
+        """Each one's precision and recall."""
+        right = self._confusion.diagonal()
+        return right / self._confusion.sum(axis=0), right / self._confusion.sum(axis=1)
+
     def _share(self, right: Floats, totals: Floats) -> float | None:
         """Of the positive class. Of more classes, the mean over those that occur, with 0 for an undefined one."""
         if self.ranking:

@@ -1,186 +1,150 @@
-"""The model file: versioned JSON, described in docs/model-file.md."""
+"""Writes and reads the model file: versioned JSON, described in docs/model-file.md."""
 
+import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 
 import mlfit
 from mlfit import limits
 from mlfit.arrays import Floats
-from mlfit.dataset.levels import Levels
-from mlfit.dataset.target import Target
 from mlfit.errors import DataError
-from mlfit.model.model import Model
+from mlfit.families.choice import saved_family
+from mlfit.families.table import FAMILIES
+from mlfit.inference.covariance import Covariance
+from mlfit.model.document import FORMAT, VERSION, Document, Header, Reading, SavedCovariance
+from mlfit.model.model import Model, Summary
 from mlfit.model.named import by_name
+from mlfit.model.version_1 import Version1
 from mlfit.output import replacing
 from mlfit.readers.reader import Precedent
 from mlfit.settings import FileSettings
 from mlfit.terms.encoder import Encoder
-from mlfit.terms.vocabulary import Vocabulary
-
-FORMAT = "mlfit-model"
-VERSION = 1
-
-T = TypeVar("T")
+from mlfit.terms.saving import from_saved, to_saved
 
 
 def save_model(model: Model, path: str) -> None:
-    encoder, precedent = model.encoder, model.precedent
-    target, vocabulary = encoder.target, encoder.vocabulary
+    encoder, precedent, summary = model.encoder, model.precedent, model.summary
+
+    def named(values: Floats | None) -> object:
+        return None if values is None else by_name(encoder, values, encoder.order)
+
+    reading = msgspec.convert(precedent._asdict() | {"options": precedent.settings._asdict()}, Reading)
     document = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": f"mlfit {mlfit.__version__}",
+        "family": {"name": model.family.name, "parameters": model.family.parameters},
         "loss": model.loss,
-        "target": {"column": target.name, "is_text": target.is_text, "classes": _levels_document(target.classes)},
-        "weights": encoder.weights,
+        "target": msgspec.to_builtins(encoder.target),
+        "columns": msgspec.to_builtins(encoder.schema),
+        "reading": msgspec.to_builtins(reading),
+        "has_intercept": encoder.has_intercept,
         "means": encoder.means,
-        "degree": encoder.degree,
-        "text": [_levels_document(levels) for levels in encoder.texts],
-        "libsvm": None if vocabulary is None else {"indices": vocabulary.indices.tolist(), "words": vocabulary.words},
-        "reading": {
-            "columns": precedent.columns,
-            "has_header": precedent.has_header,
-            "decimal": precedent.decimal,
-            "units": precedent.units,
-            "options": precedent.settings._asdict(),
-        },
-        "theta": by_name(encoder, model.theta, np.arange(encoder.size)),
+        "terms": list(map(to_saved, encoder.terms)),
+        "theta": named(model.theta),
+        "summary": summary
+        and summary._asdict() | {key: named(getattr(summary, key)) for key in ("std_error", "p_value")},
+        "covariance": _saved_covariance(model),
     }
     with replacing(path) as stream:
-        stream.write(orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+        stream.write(
+            orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
+        )
 
 
-def _levels_document(levels: Levels | None) -> dict[str, Any] | None:
-    if levels is None:
+def _saved_covariance(model: Model) -> dict[str, Any] | None:
+    covariance, order = model.covariance, model.encoder.order
+    if covariance is None or model.theta.size > limits.SAVED_COVARIANCE:
         return None
-    return {
-        "column": levels.column,
-        "exact": levels.exact,
-        "shares": dict(zip(levels.names, levels.shares, strict=True)),
+    rows = covariance.root[order].reshape(model.theta.size, -1).tolist()
+    return covariance._asdict() | {
+        "root": [orjson.Fragment(orjson.dumps(row)) for row in rows],  # each on one line
+        "undetermined": orjson.Fragment(orjson.dumps(covariance.undetermined[order].ravel().tolist())),
     }
 
 
 def load_model(path: str) -> Model:
     try:
-        document = orjson.loads(Path(path).read_bytes())
+        text = Path(path).read_bytes()
+        header = msgspec.json.decode(text, type=Header)
     except OSError as error:
         raise DataError(f"{path}: cannot read it: {error.strerror}.") from error
-    except orjson.JSONDecodeError as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         fault = "this is not an mlfit model, or it is damaged. The model comes before the data."
-        raise DataError(f"{path}, line {error.lineno}: {fault}") from error
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise DataError(f"{path}: {fault}") from error
+    if header.format != FORMAT:
         raise DataError(f"{path}: this is not an mlfit model. A fit writes one with --save.")
+    if isinstance(header.version, int) and header.version > VERSION:
+        raise DataError(
+            f"{path}: this model has format version {header.version}, from a newer mlfit; this one reads up to "
+            f"version {VERSION}. Upgrade mlfit."
+        )
     try:
-        if (version := _typed(document["version"], int)) > VERSION:
-            raise DataError(
-                f"{path}: this model has format version {version}, from a newer mlfit; this one reads up to "
-                f"version {VERSION}. Upgrade mlfit."
-            )
-        _require(version >= 1, "there is no such version")
-        return _model(document)
-    except KeyError as error:
-        raise DataError(f"{path}: this model is damaged: it lacks {error}.") from error
-    except (TypeError, ValueError, OverflowError, LookupError) as error:
+        if header.version == 1:
+            return _model(msgspec.json.decode(text, type=Version1).migrated())
+        _require(header.version == VERSION, "there is no such version")
+        return _model(msgspec.json.decode(text, type=Document))
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise DataError(f"{path}: this model is damaged: {error}.") from error
 
 
-def _model(document: dict[str, Any]) -> Model:
-    means, theta = _typed(document["means"], dict), _typed(document["theta"], dict)
-    libsvm, reading = document["libsvm"], document["reading"]
-    encoder = Encoder(
-        target=_target(document["target"]),
-        weights=_optional(document["weights"], str),
-        means=dict(zip(means, _numbers(list(means.values())).tolist(), strict=True)),
-        degree=_typed(document["degree"], int),
-        texts=tuple(map(_levels, document["text"])),
-        vocabulary=None if libsvm is None else _vocabulary(libsvm),
-        columns=_strings(reading["columns"]),
-    )
-    _require(1 <= encoder.degree <= limits.DEGREE, "its degree is out of range")
-    _require(len(theta) == encoder.size, "theta does not match its features")
-    classes = len(encoder.target.class_names)
-    rows = [theta[name] for name in encoder.names]
-    if classes > 2:
-        _require(all(len(row) == classes for row in rows), "theta does not match its classes")
-        values = _numbers([value for row in rows for value in row]).reshape(-1, classes)
-    else:
-        values = _numbers(rows)
-    _require(reading["decimal"] in (".", ","), "its decimal mark is neither . nor ,")
+def _model(document: Document) -> Model:
+    target, reading, summary = document.target, document.reading, document.summary
+    _require(document.family.name in FAMILIES, "its family is unknown")
+    family = saved_family(document.family.name, document.family.parameters, target.class_names)
+    encoder = _encoder(document)
+
+    def values(named: Mapping[str, Any]) -> Floats:
+        _require(named.keys() == document.theta.keys(), "its coefficients do not match")
+        array = np.empty((encoder.size, *family.score_shape))
+        found = np.array([named[name] for name in document.theta], float)
+        _require(found.shape == array.shape, "theta does not match its family")
+        array[encoder.order] = found
+        return array
+
+    settings = FileSettings(**msgspec.structs.asdict(reading.options))
     precedent = Precedent(
-        _file_settings(reading["options"]),
-        encoder.columns,
-        _typed(reading["has_header"], bool),
-        reading["decimal"],
-        is_libsvm=libsvm is not None,
-        units=tuple(map(tuple, reading.get("units", ()))),
-        is_saved=True,
+        settings, reading.columns, reading.has_header, reading.decimal, reading.is_libsvm, reading.units, is_saved=True
     )
-    return Model(encoder, values, precedent, _optional(document["loss"], str))
+    model = Model(family, encoder, values(document.theta), precedent, document.loss)
+    if summary is not None:
+        arrays: dict[str, Any] = {
+            key: its and values(its) for key, its in [("std_error", summary.std_error), ("p_value", summary.p_value)]
+        }
+        model = model._replace(summary=Summary(**msgspec.structs.asdict(summary) | arrays))
+    return model._replace(covariance=_covariance(document.covariance, model)) if document.covariance else model
 
 
-def _target(document: dict[str, Any]) -> Target:
-    classes = None if document["classes"] is None else _levels(document["classes"])
-    target = Target(_typed(document["column"], str), _typed(document["is_text"], bool), classes)
-    if classes is None:
-        _require(not target.is_text, "a target of text has no classes")
-    else:
-        _require(len(classes.names) > 1 and classes.column == target.name, "its classes do not match its target")
-        _require(target.is_text or bool(np.isfinite(np.array(classes.names, float)).all()), "a class is not a number")
-    return target
+def _encoder(document: Document) -> Encoder:
+    """The order of theta's keys is the order in which its coefficients are shown."""
+    terms = tuple(term for term in map(from_saved, document.terms) if term.width)
+    schema, target = document.columns, document.target
+    _require(len(document.theta) == 1 + sum(term.width for term in terms), "theta does not match its terms")
+    _require((schema.target, schema.target_is_text) == (target.name, target.is_text), "it has two targets")
+    _require(target.out_of in (None, schema.trials), "its trials do not match its target")
+    for term in terms:
+        numbers, texts = term.reads()
+        _require({*numbers} <= {*schema.numbers} and {*texts} <= {*schema.texts}, "a term reads an unknown column")
+    order = np.arange(len(document.theta))
+    encoder = Encoder(schema, target, document.has_intercept, document.means, terms, order)
+    if (names := encoder.names_at(order)) != list(document.theta):
+        _require(document.theta.keys() == set(names), "theta does not match its terms")
+        positions = {name: position for position, name in enumerate(names)}
+        order[:] = [positions[name] for name in document.theta]
+    return encoder
 
 
-def _levels(document: dict[str, Any]) -> Levels:
-    shares = _typed(document["shares"], dict)
-    values = _numbers(list(shares.values()))
-    _require(abs(values.sum() - 1) < 1e-6, "the shares of some levels do not add up to 1")
-    return Levels(
-        _typed(document["column"], str), tuple(shares), tuple(values.tolist()), _typed(document["exact"], bool)
-    )
-
-
-def _vocabulary(document: dict[str, Any]) -> Vocabulary:
-    indices = np.array([_typed(index, int) for index in document["indices"]], np.int64)
-    _require(bool((np.diff(indices, prepend=-1) > 0).all()), "its indices do not ascend")
-    return Vocabulary(indices, _strings(document["words"]))
-
-
-def _file_settings(document: dict[str, Any]) -> FileSettings:
-    kinds = dict.fromkeys(["format", "delimiter", "decimal", "encoding", "sheet"], str) | {
-        "header": bool,
-        "skip_rows": int,
-    }
-    options: dict[str, Any] = {name: _optional(document[name], kind) for name, kind in kinds.items()}
-    settings = FileSettings(
-        na=_strings(document["na"]), **options, **{key: document.get(key) for key in ("header_rows", "no_quotes")}
-    )
-    "".encode(settings.encoding or "utf-8")
-    is_sane = len((settings.delimiter or ",").encode()) == 1 and settings.decimal in (None, ".", ",")
-    _require(is_sane and (settings.skip_rows or 0) >= 0, "a reading option is out of range")
-    return settings
+def _covariance(saved: SavedCovariance, model: Model) -> Covariance:
+    shape, back = model.theta.shape, np.argsort(model.encoder.order)
+    root, undetermined = np.reshape(saved.root, (*shape, -1)), np.reshape(saved.undetermined, shape)
+    return Covariance(root[back], undetermined[back], saved.freedom or math.inf, saved.dispersion)
 
 
 def _require(condition: bool, fault: str) -> None:
     if not condition:
         raise ValueError(fault)
-
-
-def _typed(value: object, kind: type[T]) -> T:
-    if type(value) is not kind:
-        raise TypeError(f"{str(value)[:40]} stands where a value of type {kind.__name__} should")
-    return value
-
-
-def _optional(value: object, kind: type[T]) -> T | None:
-    return None if value is None else _typed(value, kind)
-
-
-def _strings(values: object) -> tuple[str, ...]:
-    return tuple(_typed(value, str) for value in _typed(values, list))
-
-
-def _numbers(values: list[Any]) -> Floats:
-    _require(set(map(type, values)) <= {int, float}, "something else stands where a number should")
-    return np.array(values, float)

@@ -1,5 +1,7 @@
 """The table of theta."""
 
+from collections.abc import Callable
+
 import numpy as np
 from rich.console import Console
 from rich.table import Table
@@ -7,59 +9,75 @@ from rich.text import Text
 
 from mlfit.arrays import Floats, Ints
 from mlfit.fitting.result import Run
-from mlfit.inference.wald import odds_ratios
-from mlfit.report.layout import figure, plain, side_by_side
+from mlfit.report import layout
+from mlfit.report.layout import figure, plain, rounded
 
 _ALL_UP_TO = 40
 _LARGEST = 20
+_SMALL_FACTOR = 8
 _CLASSES_ACROSS = 6
 
 
 def coefficient_tables(run: Run, console: Console) -> list[Table | Text]:
-    model, inference = run.model, run.inference
-    theta = model.theta.reshape(len(model.theta), -1)
-    is_across = 1 < theta.shape[1] <= _CLASSES_ACROSS and inference is None
-    first_class = int(theta.shape[1] > 1 and run.strength.is_zero)  # the reference class is all zeros
-    sizes = np.abs(theta[run.positions])
-    sizes = sizes.max(axis=1, keepdims=True) if is_across else sizes[:, first_class:]
-    if theta.shape[1] == 1 or is_across:
-        sizes[run.positions == 0] = np.inf
-    chosen = _choose(sizes.T.ravel())
-    classes, rows = np.divmod(chosen, len(run.positions))
-    classes, rows = classes + first_class, run.positions[rows]
-    names = model.encoder.names_at(rows)
-
-    def column(values: Floats, spec: str) -> list[str]:
-        return [figure(value, spec) for value in values.reshape(theta.shape)[rows, classes].tolist()]
-
-    if is_across:
-        columns = {label: [figure(value) for value in theta[rows, index]] for index, label in enumerate(model.classes)}
-    else:
-        columns = {"theta": column(theta, ".6g")}
-        if theta.shape[1] > 1:
-            names = [f"{model.classes[index]}: {name}" for index, name in zip(classes.tolist(), names, strict=True)]
-    if inference:
-        columns |= {
-            "std error": column(inference.std_error, ".4g"),
-            inference.statistic_name: column(inference.statistic, ".3g"),
-            "p-value": column(inference.p_value, ".2g"),
-            "95% interval": _intervals(column(inference.low, ".4g"), column(inference.high, ".4g")),
+    labels, coefficients = run.model.family.score_labels, run.inference.coefficients
+    theta = run.model.theta.reshape(len(run.model.theta), -1)
+    positions, remarks = _shown(run, np.abs(theta).max(axis=1))
+    names = run.model.encoder.names_at(positions)
+    if labels and (coefficients is None or len(positions) * len(labels) > _ALL_UP_TO * 2):
+        columns = {
+            label: list(map(figure, theta[positions, at].tolist())) for at, label in enumerate(labels[:_CLASSES_ACROSS])
         }
-        if model.classes:
-            columns["odds ratio"] = column(odds_ratios(theta), ".4g")
-    parts: list[Table | Text] = [*side_by_side(console, "coefficient", names, columns)]
-    if left_out := sizes.size - len(chosen):
-        parts.append(plain(f"The {len(chosen)} largest are shown; {left_out} more are in --json.", "dim"))
-    return parts
+        if len(labels) > _CLASSES_ACROSS or coefficients:
+            remarks.append(
+                f"{'More classes are' if len(labels) > _CLASSES_ACROSS else 'Standard errors are'} in --json."
+            )
+        tables = layout.side_by_side(console, "coefficient", names, columns)
+    else:
+        scores = slice(1, None) if labels else slice(None)  # without a penalty, the first class's theta is zero
+        names = [f"{label}: {name}" for label in labels[scores] for name in names] or names
+        columns = _columns(run, lambda values: values.reshape(theta.shape)[positions, scores].T.ravel())
+        tables = [layout.table(["coefficient", *columns], zip(names, *columns.values(), strict=True))]
+    return [*tables, *([Text("\n").join(plain(remark, "dim") for remark in remarks)] if remarks else [])]
 
 
-def _choose(sizes: Floats) -> Ints:
-    if len(sizes) <= _ALL_UP_TO:
-        return np.arange(len(sizes))
-    largest = np.argpartition(-sizes, _LARGEST)[:_LARGEST]
-    return largest[np.lexsort((largest, -sizes[largest]))]
+def _columns(run: Run, pick: Callable[[Floats], Floats]) -> dict[str, list[str]]:
+    def written(values: Floats, digits: int = 4) -> list[str]:
+        return [rounded(value, digits) for value in values.tolist()]
+
+    theta, coefficients, covariance = pick(run.model.theta), run.inference.coefficients, run.inference.covariance
+    columns = {"theta": written(theta, 6)}
+    if coefficients is None or covariance is None:
+        return columns
+    errors, statistics, p_values, low, high = map(pick, coefficients)
+    columns["std error"] = written(errors)
+    if ratio := run.model.family.ratio_name:
+        columns["p-value"] = list(map(layout.p_value, p_values.tolist()))
+        columns[ratio.replace("_", " ")] = written(np.where(np.isnan(errors), np.nan, np.exp(theta)))
+        low, high = np.exp(low), np.exp(high)
+    else:
+        columns["z" if np.isinf(covariance.freedom) else "t"] = written(statistics, 3)
+        columns["p-value"] = list(map(layout.p_value, p_values.tolist()))
+    return columns | {f"{100 * run.settings.inference.level:g}% interval": _intervals(written(low), written(high))}
+
+
+def _shown(run: Run, sizes: Floats) -> tuple[Ints, list[str]]:
+    """The positions that get a row, and a line for what does not. The widest terms are cut first."""
+    is_shown, remarks = np.isin(np.arange(len(sizes)), run.positions, kind="table"), []
+    for term, span in sorted(run.model.encoder.spans, key=lambda pair: (not pair[0].factors(), -pair[0].width)):
+        its = span.start + np.flatnonzero(is_shown[span])
+        if np.count_nonzero(is_shown) <= _ALL_UP_TO:
+            break
+        if term.factors() and len(its) > _SMALL_FACTOR:
+            low, high = rounded(run.model.theta[its].min()), rounded(run.model.theta[its].max())
+            remarks.append(f"{term.label}: {len(its)} coefficients from {low} to {high}, in --json.")
+            is_shown[its] = False
+        elif len(its) > _ALL_UP_TO:
+            is_shown[its[np.argpartition(-sizes[its], _LARGEST)[_LARGEST:]]] = False
+            of_what = f" of {term.label}" if term.label else ""
+            remarks.append(f"The {_LARGEST} largest{of_what} are shown; {len(its) - _LARGEST} more are in --json.")
+    return run.positions[is_shown[run.positions]], remarks
 
 
 def _intervals(lows: list[str], highs: list[str]) -> list[str]:
-    width = max(map(len, highs))
+    width = max(map(len, highs), default=0)
     return ["-" if low == "-" else f"{low} to {high:>{width}}" for low, high in zip(lows, highs, strict=True)]

@@ -7,21 +7,20 @@ from rich.table import Table
 from rich.text import Text
 
 from mlfit.fitting.result import Comparison, Failure, Run
-from mlfit.metrics.sums import Metrics
-from mlfit.notes import Note
 from mlfit.report import layout
 from mlfit.report.fit_tables import headline
 from mlfit.report.layout import figure, plain
+from mlfit.report.metric_tables import metric_cells
 from mlfit.solvers.stopping import Status
 
 _FEW_COEFFICIENTS = 6
 
 
-def print_comparison(comparison: Comparison) -> None:
-    console, first = layout.make_console(), comparison.finished[0]
+def print_comparison(console: Console, comparison: Comparison) -> None:
+    first = comparison.finished[0]
     title = headline(first, with_penalty=False)
     if comparison.inferred_task:
-        title.append(f"\nTook the task to be {first.model.task}, from the target. --task overrides that.")
+        title.append(f"\nTook the task to be {first.model.family.task}, from the target. --task overrides that.")
     parts: list[Table | Text] = [title]
     for strength, optimum in comparison.optima.items():
         runs = [run for run in comparison.runs if run.strength == strength]
@@ -30,9 +29,7 @@ def print_comparison(comparison: Comparison) -> None:
         parts += _quality_tables(console, [run for run in runs if isinstance(run, Run)])
     legend = "* the fastest to converge; evals: function/gradient; gap: cost / optimum - 1."
     parts.append(Text(f"{legend}\nEach run had at most {comparison.time_limit:g} s.", "dim"))
-    notes = [note for run in comparison.finished for note in run.notes if note.kind != "no-inference"]
-    notes += [Note("failed", run.message) for run in comparison.runs if isinstance(run, Failure)]
-    layout.show(console, [*parts, *layout.notes_list(console, dict.fromkeys(notes))])
+    layout.show(console, [*parts, *layout.notes_list(console, comparison.notes)])
 
 
 def _solver_table(runs: Sequence[Run | Failure]) -> Table:
@@ -61,17 +58,18 @@ def _solver_table(runs: Sequence[Run | Failure]) -> Table:
 def _quality_tables(console: Console, runs: Sequence[Run]) -> list[Table]:
     if not runs:
         return []
-    cells = [_quality("train", run.train) | _quality("test", run.test) | _theta(run) for run in runs]
+    cells = [_quality(run) | _theta(run) for run in runs]
     columns = {header: [row[header] for row in cells] for header in cells[0]}
     return layout.side_by_side(console, "method", [run.solution.method for run in runs], columns)
 
 
-def _quality(rows: str, metrics: Metrics | None) -> dict[str, str]:
-    if metrics is None:
-        return {}
-    if "confusion" in metrics:
-        return {f"{rows} accuracy": layout.accuracy(metrics)}
-    return {f"{rows} R2": figure(metrics["r2"], ".5g"), f"{rows} RMSE": figure(metrics["rmse"], ".5g")}
+def _quality(run: Run) -> dict[str, str]:
+    keys = "accuracy", "r2", "d2", "rmse", "loss"
+    return {
+        f"{rows} {heading}": cell
+        for rows, its in run.metrics.items()
+        for heading, cell in metric_cells(its, keys).items()
+    }
 
 
 def _theta(run: Run) -> dict[str, str]:

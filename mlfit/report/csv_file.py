@@ -7,30 +7,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlfit.fitting.predict import Predictions
+from mlfit.families.family import Labels
+from mlfit.fitting.predict import Column
 from mlfit.fitting.result import Run
 from mlfit.output import replacing
 from mlfit.readers import arrow
+from mlfit.readers.chunk import Text
 from mlfit.readers.delimiters import PLAIN_NUMBER
 from mlfit.report.safety import printable
 from mlfit.solvers.monitor import Record
 
 _FORMULA_START = r"^(?:\s*[=+\-@]|[\t\r])"  # a spreadsheet runs such a cell, unless it is just a number
+_ONLY_SIGNS = r"[-+/ ]+"  # a class such as + or +/-, in which there is nothing to run
 
 
 class PredictionWriter:
-    def __init__(self, stream: BinaryIO, classes: Sequence[str], for_terminal: bool) -> None:
-        self._stream, self._classes = stream, _cells(arrow.to_strings(classes))
-        self._header, self._for_terminal = b"", for_terminal
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self._header, self._for_terminal = stream, b"", stream.isatty()
 
     def start(self, header: Sequence[str]) -> None:
-        self._header = _header(header)  # held back, so that a file refused at once leaves no output
+        self._header = csv_line(header).encode()  # held back, so that a file refused at once leaves no output
 
-    def render(self, predictions: Predictions) -> memoryview:
-        columns = [arrow.take(_cells(text.spellings), text.codes) for text in predictions.kept]
-        if predictions.classes is not None:
-            columns.append(arrow.take(self._classes, predictions.classes))
-        return _lines(columns + [arrow.to_arrow(numbers).cast(pa.string()) for numbers in predictions.numbers])
+    def render(self, columns: Sequence[Column]) -> memoryview:
+        return _lines(list(map(_written, columns)))
 
     def write(self, rendered: memoryview | bytes) -> None:
         for data in (self._header, rendered):
@@ -43,7 +42,7 @@ class PredictionWriter:
 def write_trace(path: str, runs: Sequence[Run], names_runs: bool) -> None:
     labels = ["method", "l2", "l1"] if names_runs else []
     with replacing(path) as stream:
-        stream.write(_header([*labels, *Record._fields]))
+        stream.write(csv_line([*labels, *Record._fields]).encode())
         for run in runs:
             trace = run.solution.trace
             names = _cells(
@@ -54,14 +53,25 @@ def write_trace(path: str, runs: Sequence[Run], names_runs: bool) -> None:
             stream.write(_lines(columns))
 
 
-def _header(names: Sequence[str]) -> bytes:
-    return (",".join(_cells(arrow.to_strings(names)).to_pylist()) + "\n").encode()
+def _written(column: Column) -> pa.Array:
+    if isinstance(column, Text):
+        return arrow.take(_cells(column.spellings), column.codes)
+    if isinstance(column, Labels):
+        return arrow.take(_cells(arrow.to_strings(column.names)), column.codes)
+    strings = arrow.to_arrow(column).cast(pa.string())
+    return pc.replace_substring(strings, "nan", "") if np.isnan(column).any() else strings
+
+
+def csv_line(cells: Sequence[str]) -> str:
+    return ",".join(_cells(arrow.to_strings(cells)).to_pylist()) + "\n"
 
 
 def _cells(strings: pa.Array) -> pa.Array:
     is_formula = pc.match_substring_regex(strings, _FORMULA_START)
     if is_formula.true_count:
-        is_formula = pc.and_not(is_formula, pc.match_substring_regex(strings, f"^{PLAIN_NUMBER.pattern}$"))
+        is_formula = pc.and_not(
+            is_formula, pc.match_substring_regex(strings, f"^(?:{PLAIN_NUMBER.pattern}|{_ONLY_SIGNS})$")
+        )
         strings = pc.if_else(is_formula, _joined(["'", strings]), strings)
     needs_quotes = pc.match_substring_regex(strings, '[,;\t"\r\n]')
     if needs_quotes.true_count:

@@ -1,54 +1,53 @@
 """The report of a fit, and of predictions that could be checked."""
 
-from collections.abc import Mapping, Sequence
-
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from mlfit.errors import counted
-from mlfit.fitting.predict import Summary
+from mlfit.families.family import Family
+from mlfit.fitting.predict import Scoring
 from mlfit.fitting.result import CrossValidation, Run
-from mlfit.metrics.sums import Metrics
-from mlfit.model.model import Model
 from mlfit.report import layout
 from mlfit.report.coefficients import coefficient_tables
+from mlfit.report.inference_tables import inference_parts
 from mlfit.report.layout import figure, plain
+from mlfit.report.metric_tables import metric_tables
 
-_LARGEST_CONFUSION = 10
 
-
-def print_fit(run: Run) -> None:
-    console = layout.make_console()
-    measured = {"train": run.train, "cv": run.cv and run.cv.metrics, "test": run.test}
-    metrics = {name: values for name, values in measured.items() if values}
-    parts: list[Table | Text] = [headline(run), *coefficient_tables(run, console), _solver_table(run)]
+def print_fit(console: Console, run: Run) -> None:
+    parts = [headline(run), *coefficient_tables(run, console), *inference_parts(run), _solver_table(run)]
     if run.cv and run.cv.path:
         parts.append(_path_table(run.cv))
-    parts += _metric_tables(console, metrics, run.model.classes)
-    layout.show(console, [*parts, *layout.notes_list(console, run.notes)])
+    parts += metric_tables(console, run.metrics, run.model.family.classes)
+    layout.show(console, [*parts, *_threshold(run), *layout.notes_list(console, run.notes)])
 
 
-def print_prediction_summary(summary: Summary, model: Model, quiet: bool) -> None:
-    console = layout.make_console(stderr=True)
-    parts: list[Table | Text] = []
-    if summary.metrics and not quiet:
-        parts += _metric_tables(console, {"data": summary.metrics}, model.classes)
-    layout.show(console, [*parts, *layout.notes_list(console, summary.notes)])
+def print_scoring(console: Console, scoring: Scoring, family: Family, rows: str) -> None:
+    """`rows` is what to call them."""
+    tables = metric_tables(console, {rows: scoring.metrics}, family.classes) if scoring.metrics else []
+    layout.show(console, [*tables, *layout.notes_list(console, scoring.notes)])
 
 
 def headline(run: Run, with_penalty: bool = True) -> Text:
-    model, classes = run.model, run.model.classes
-    kind = "Linear" if not classes else "Logistic" if len(classes) == 2 else "Softmax"
-    target = model.encoder.target.name
-    subject = f"{target} ({classes[1]} against {classes[0]})" if len(classes) == 2 else target
-    facts = [counted(run.train["rows"], "row"), counted(int((run.positions > 0).sum()), "feature")]
-    facts += [f"{len(classes)} classes"] * (len(classes) > 2) + [layout.penalty(run.strength)] * with_penalty
-    if run.strength.l1 and with_penalty:
-        facts.append(f"{run.nonzero} non-zero")
+    family, rows = run.model.family, run.sums["train"].rows
+    facts = [counted(rows, "row"), counted(int((run.positions > 0).sum()), "feature")]
+    if run.settings.data.weight_type == "frequency":
+        facts[0] += f" that count as {run.inference.statistics['observations']}"
+    if with_penalty:
+        facts.append("Firth's penalty" if run.settings.model.firth else layout.penalty(run.strength))
+        facts += [f"{run.nonzero} non-zero"] * bool(run.strength.l1)
     if run.workers:
         facts.append(counted(run.workers, "worker"))
-    return Text.assemble(plain(f"{kind} regression of {subject}", "bold"), "\n", ", ".join(facts))
+    title = f"{family.title} regression of {family.subject(run.model.encoder.target.name)}"
+    return Text.assemble(plain(title, "bold"), "\n", ", ".join(facts))
+
+
+def _threshold(run: Run) -> list[Text]:
+    if (rule := run.settings.model.threshold) is None:
+        return []
+    how = "" if rule.rule == "fixed" else f", chosen on {'out-of-fold' if run.cv else 'training'} rows"
+    return [Text(f"A row is positive above a probability of {run.model.family.parameters['threshold']:.4g}{how}.")]
 
 
 def _solver_table(run: Run) -> Table:
@@ -65,31 +64,3 @@ def _path_table(cv: CrossValidation) -> Table:
         for strength, score in cv.path or ()
     ]
     return layout.table(["l1", "l2", layout.score_label(cv), ""], rows, left=0)
-
-
-def _metric_tables(console: Console, metrics: Mapping[str, Metrics], classes: Sequence[str]) -> list[Table]:
-    cells = [_metric_cells(values) for values in metrics.values()]
-    tables = layout.side_by_side(console, "", list(metrics), {key: [row[key] for row in cells] for key in cells[0]})
-    name, last = list(metrics.items())[-1]
-    if "confusion" in last and len(classes) <= _LARGEST_CONFUSION:
-        columns = {
-            label: [layout.count(row[index]) for row in last["confusion"]] for index, label in enumerate(classes)
-        }
-        tables += layout.side_by_side(console, f"{name}: true \\ predicted", classes, columns)
-    return tables
-
-
-def _metric_cells(metrics: Metrics) -> dict[str, str]:
-    if "confusion" not in metrics:
-        return {
-            "rows": str(metrics["rows"]),
-            "R2": figure(metrics["r2"]),
-            "RMSE": figure(metrics["rmse"]),
-            "MAE": figure(metrics["mae"]),
-        }
-    cells = {
-        "accuracy": layout.accuracy(metrics),
-        "majority class": f"{metrics['majority_accuracy']:.2%}",
-        "log loss": figure(metrics["log_loss"], ".5g"),
-    }
-    return cells | {"AUC": figure(metrics["auc"], ".4f")} if len(metrics["confusion"]) == 2 else cells

@@ -1,7 +1,7 @@
 """Charts and pictures of the fit as PNG, SVG or PDF. Importing this module imports matplotlib."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mlfit.fitting.picture import Curve, Regions, Residuals, Roc
+from mlfit.fitting.picture import Picture
 from mlfit.fitting.result import Comparison, Run
 from mlfit.output import replacing
 from mlfit.report.curves import Chart, chart_rows
@@ -25,20 +25,23 @@ _DASHES = ("-", "--", ":")
 
 
 def plot(result: Run | Comparison, path: str) -> None:
-    rows = chart_rows(result)
-    with _panels(path, len(rows), len(rows[0]) + isinstance(result, Run)) as panels:
-        for axes, chart in zip(panels, chain(*rows), strict=False):
-            _draw_chart(axes, chart)
-        if isinstance(result, Run):
-            _draw_picture(panels[-1], result)
+    rows, pictures = chart_rows(result), result.pictures if isinstance(result, Run) else []
+    count = sum(map(len, rows)) + len(pictures)
+    with _panels(path, count, len(rows[0]) if not pictures else 2 if count in (2, 4) else 3) as panels:
+        contents: list[Chart | Picture] = [*chain(*rows), *pictures]
+        for axes, panel in zip(panels, contents, strict=True):
+            if isinstance(panel, Chart):
+                _draw_chart(axes, panel)
+            else:
+                _draw_picture(axes, panel)
 
 
 @contextmanager
-def _panels(path: str, rows: int, columns: int) -> Iterator[list[Axes]]:
-    style = {"axes.spines.top": False, "axes.spines.right": False, "text.usetex": False}
+def _panels(path: str, count: int, columns: int) -> Iterator[list[Axes]]:
+    style, rows = {"axes.spines.top": False, "axes.spines.right": False, "text.usetex": False}, -(-count // columns)
     with mpl.rc_context(style), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
         figure = Figure((_PANEL_INCHES[0] * columns, _PANEL_INCHES[1] * rows), dpi=110, layout="constrained")
-        yield list(figure.subplots(rows, columns, squeeze=False).flat)
+        yield [figure.add_subplot(rows, columns, 1 + index) for index in range(count)]
         with replacing(path) as stream:
             figure.savefig(stream, format=Path(path).suffix[1:].lower())
 
@@ -67,37 +70,14 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
     _label(axes, chart.title, chart.x_label, chart.y_label)
 
 
-def _draw_picture(axes: Axes, run: Run) -> None:
-    target, classes = run.model.encoder.target.name, run.model.classes
-    match run.picture:
-        case Curve() as curve:
-            _draw_curve(axes, curve, classes)
-            y_label = f"probability of {classes[1] if len(classes) == 2 else 'each class'}" if classes else target
-            _label(axes, "Data and fit", curve.feature, y_label)
-        case Regions(features, x, y, grid, predicted):
-            colours = ListedColormap([f"C{index}" for index in range(len(classes))])
-            edges = np.arange(len(classes) + 1) - 0.5
-            axes.contourf(*grid, predicted, edges, cmap=colours, alpha=0.15)
-            for index, name in enumerate(classes):
-                axes.scatter(x[0, y == index], x[1, y == index], s=12, color=f"C{index}", label=_literal(name))
-            _label(axes, "Decision boundary", *features)
-        case Residuals(fitted, residuals):
-            axes.scatter(fitted, residuals, s=8, alpha=0.5)
-            axes.axhline(0, color="black", linewidth=1)
-            _label(axes, "Residuals", f"fitted {target}", "observed - fitted")
-        case Roc(curves):
-            for name, rates in curves.items():
-                axes.plot(*rates, label=_literal(name))
-            axes.plot([0, 1], [0, 1], ":", color="grey")
-            _label(axes, "ROC curve, training rows", "false positive rate", "true positive rate")
-
-
-def _draw_curve(axes: Axes, curve: Curve, classes: Sequence[str]) -> None:
-    if len(classes) <= 2:
-        axes.scatter(curve.x, curve.y, s=12, alpha=0.6, label="data")
-        axes.plot(curve.grid, curve.fitted, color="C1", label="fit")
-        return
-    for index, name in enumerate(classes):
-        axes.plot(curve.grid, curve.fitted[:, index], color=f"C{index}", label=_literal(name))
-        rows = curve.x[curve.y == index]
-        axes.plot(rows, np.full(len(rows), -0.03 * (index + 1)), "|", color=f"C{index}")
+def _draw_picture(axes: Axes, picture: Picture) -> None:
+    if picture.regions:
+        colours = ListedColormap([f"C{index}" for index in range(len(picture.points))])
+        axes.contourf(*picture.regions, np.arange(len(picture.points) + 1) - 0.5, cmap=colours, alpha=0.15)
+    for index, (name, (xs, ys)) in enumerate(picture.points.items()):
+        axes.scatter(xs, ys, s=12 if len(xs) > 1 else 40, alpha=0.6, color=f"C{index}", label=_literal(name))
+    for index, (name, (xs, ys)) in enumerate(picture.lines.items(), len(picture.points)):
+        axes.plot(xs, ys, color=f"C{index}", label=_literal(name), marker="." if len(xs) <= 12 else "")
+    if picture.guide:
+        axes.plot(*picture.guide, ":", color="black", linewidth=1)
+    _label(axes, picture.title, picture.x_label, picture.y_label)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import IO
 
 from rich import box
 from rich.cells import cell_len
@@ -24,8 +25,8 @@ class _Console(Console):
         raise BrokenPipeError  # rich would exit with status 1, whatever became of the fit
 
 
-def make_console(stderr: bool = False) -> Console:
-    return _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+def make_console(file: IO[str] | None = None) -> Console:
+    return _Console(file=file, markup=False, highlight=False, emoji=False)
 
 
 def plain(cell: Cell, style: str = "") -> Text:
@@ -77,6 +78,17 @@ def notes_list(console: Console, notes: Iterable[Note]) -> list[Text]:
 
 def figure(value: float | None, spec: str = ".6g") -> str:
     return "-" if value is None or math.isnan(value) else format(value, spec)
+
+
+def rounded(value: float | None, digits: int = 4) -> str:
+    """To this many digits, but in full where 12346 would otherwise be 1.235e+04."""
+    if value is not None and 10**digits - 0.5 <= abs(value) < 1e9:
+        return f"{value:.0f}"
+    return figure(value, f".{digits}g")
+
+
+def p_value(value: float) -> str:
+    return "<1e-300" if value < 1e-300 else figure(value, ".2g")
 
 
 def count(value: float) -> str:

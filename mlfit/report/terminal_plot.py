@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import cycle
 
 import plotille
+from rich.console import Console
 from rich.text import Text
 
 from mlfit.fitting.result import Comparison, Run
 from mlfit.report.curves import Chart, chart_rows
-from mlfit.report.layout import make_console
 
 _COLOURS = ("blue", "red", "green", "magenta", "cyan", "yellow")
 _MARGIN = 14
@@ -17,10 +17,9 @@ _MARGIN = 14
 _Pair = tuple[float, float]
 
 
-def print_charts(result: Run | Comparison, stderr: bool) -> None:
+def print_charts(console: Console, result: Run | Comparison) -> None:
     rows = chart_rows(result)
     charts = rows[0] if isinstance(result, Run) else [by_passes for by_passes, _ in rows]
-    console = make_console(stderr)
     has_colour = console.is_terminal and not console.no_color
     for chart in charts:
         lines = {name: _scaled(chart, *line) for name, line in chart.lines.items()}

@@ -81,7 +81,9 @@ def methods_to_compare(names: str | None, model: ModelSettings) -> list[Method]:
 def check_options(methods: Sequence[Method], model: ModelSettings, solver: SolverSettings) -> None:
     names = listed(method.name for method in methods)
     for option in ("learning_rate", "batch_size", "sample_ratio", "solver_option"):
-        if getattr(solver, option) and not any(option in method.options for method in methods):
+        if (getattr(solver, option) or (option == "learning_rate" and solver.learning_rates)) and not any(
+            option in method.options for method in methods
+        ):
             owners = (
                 "SciPy's methods"
                 if option == "solver_option"
@@ -92,7 +94,7 @@ def check_options(methods: Sequence[Method], model: ModelSettings, solver: Solve
         raise UsageError("--batch-size and --sample-ratio are two ways to draw a batch. Give one.")
     if solver.gradient and not any(method.derivatives for method in methods):
         raise UsageError(f"--gradient does not apply to {names}, which uses none.")
-    if solver.no_precondition and list(methods) == [AUTO]:
+    if solver.precondition == "none" and list(methods) == [AUTO]:
         raise UsageError("--no-precondition needs a --method, such as gd: auto chooses its own coordinates.")
     if model.loss and solver.gradient == "analytic":
         raise UsageError("--loss has no closed-form gradient. Use --gradient auto or numeric.")

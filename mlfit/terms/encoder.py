@@ -1,203 +1,122 @@
-"""How a chunk becomes a block: one rule for training, testing and predicting."""
+"""How a chunk becomes numbers: one rule for training, testing and predicting."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats, Ints, Mask, along_rows
-from mlfit.dataset.levels import GAP, UNSEEN, Levels
+from mlfit.arrays import Floats, Ints, Mask
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.target import Target
 from mlfit.matrices.block import Block
-from mlfit.matrices.entries import Entries, starts_of
-from mlfit.matrices.joined import Joined
-from mlfit.matrices.matrix import Dense, Matrix
+from mlfit.matrices.matrix import Matrix
 from mlfit.readers.chunk import Chunk
-from mlfit.terms import products
-from mlfit.terms.vocabulary import Vocabulary
+from mlfit.terms.assembly import assemble, with_averages
+from mlfit.terms.term import Inputs, SparseTerm, Term
 
 INTERCEPT = "(intercept)"
 
 _FEW_CELLS = 1 << 20  # dense costs less than importing SciPy
-_DENSE_SHARE = 0.4
-
-
-class Remark(NamedTuple):
-    """Something about new rows that the encoder had to work around."""
-
-    kind: str
-    column: str
+_DENSE_SHARE = 0.4  # about where a dense product overtakes SciPy's sparse one
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Theta runs: the intercept, the numeric features and their products, then each text column's levels.
+    """Theta holds the intercept and then each term's coefficients, with the dense terms before the sparse ones."""
 
-    Every level has a place. Whoever fits decides whether the first is held at zero.
-    """
-
+    schema: Schema
     target: Target
-    weights: str | None
-    means: dict[str, float]  # of the numeric features
-    degree: int
-    texts: tuple[Levels, ...]
-    vocabulary: Vocabulary | None
-    columns: tuple[str, ...]  # of the training file, in its order
+    has_intercept: bool
+    means: dict[str, float]  # of the numeric columns, which fill their gaps
+    terms: tuple[Term, ...]
+    order: Ints  # the positions in theta, as a reader should see them
+
+    def __post_init__(self) -> None:
+        if list(self.terms) != [*self._dense, *self._sparse] or list(self.means) != list(self.schema.numbers):
+            raise ValueError("the terms or the means are out of order")
 
     @cached_property
-    def schema(self) -> Schema:
-        texts = tuple(levels.column for levels in self.texts)
-        return Schema(self.target.name, self.target.is_text, self.weights, tuple(self.means), texts)
+    def _dense(self) -> list[Term]:
+        return [term for term in self.terms if not isinstance(term, SparseTerm)]
 
     @cached_property
-    def inputs(self) -> int:
-        return len(self.means) if self.vocabulary is None else len(self.vocabulary)
+    def _sparse(self) -> list[SparseTerm]:
+        return [term for term in self.terms if isinstance(term, SparseTerm)]
 
     @cached_property
-    def _terms(self) -> list[Counter[int]]:
-        return products.list_terms(self.inputs, self.degree)
-
-    @cached_property
-    def level_starts(self) -> list[int]:
-        """Where in theta each text column's levels start, and where the last one's end."""
-        first = 1 + products.count_terms(self.inputs, self.degree)
-        return list(accumulate((len(levels.names) for levels in self.texts), initial=first))
+    def _starts(self) -> list[int]:
+        return list(accumulate((term.width for term in self.terms), initial=1))
 
     @property
     def size(self) -> int:
-        return self.level_starts[-1]
+        return self._starts[-1]
+
+    @property
+    def spans(self) -> list[tuple[Term, slice]]:
+        return [(term, slice(start, start + term.width)) for term, start in zip(self.terms, self._starts, strict=False)]
 
     @cached_property
-    def names(self) -> list[str]:
-        numeric = list(self.means) if self.vocabulary is None else self.vocabulary.names()
-        if self.degree > 1:
-            numeric = [products.name_term(term, numeric) for term in self._terms]
-        return [INTERCEPT, *numeric, *(f"{levels.column}={name}" for levels in self.texts for name in levels.names)]
+    def listed_names(self) -> list[list[str]]:
+        """The intercept's, and each term's unless it makes them on request."""
+        return [[INTERCEPT], *(term.names() if term.names_at(np.arange(0)) is None else [] for term in self.terms)]
 
     def names_at(self, positions: Ints) -> list[str]:
-        """Some names, without making a million."""
-        if self.vocabulary is None or self.vocabulary.words or self.degree > 1 or self.size == 1:
-            return list(map(self.names.__getitem__, positions.tolist()))
-        names = list(map(str, self.vocabulary.indices[positions - 1].tolist()))
-        for at in np.flatnonzero(positions == 0):
-            names[at] = INTERCEPT
-        return names
+        names = np.empty(len(positions), object)
+        owners = np.searchsorted(self._starts, positions, side="right")
+        for owner in np.flatnonzero(np.bincount(owners)).tolist():
+            within, listed = positions[owners == owner] - [0, *self._starts][owner], self.listed_names[owner]
+            found = [listed[index] for index in within.tolist()] if listed else self.terms[owner - 1].names_at(within)
+            names[owners == owner] = found
+        return names.tolist()
 
     def name(self, position: int) -> str:
         return self.names_at(np.array([position]))[0]
 
-    @cached_property
-    def file_order(self) -> Ints:
-        """Positions in theta, in the order of the file's columns. Products come last."""
-        if not self.texts:
-            return np.arange(self.size)
-        rank = {name: position for position, name in enumerate(self.columns)}
-        ranks = np.full(self.size, len(rank))
-        ranks[: 1 + len(self.means)] = [-1, *(rank[name] for name in self.means)]
-        for levels, start in zip(self.texts, self.level_starts, strict=False):
-            ranks[start : start + len(levels.names)] = rank[levels.column]
-        return np.argsort(ranks, kind="stable")
+    def free(self, is_penalised: bool) -> Mask:
+        """The coefficients that a fit has."""
+        return np.concatenate([[self.has_intercept], *(term.free(is_penalised) for term in self.terms)])
 
-    def free(self, intercept: bool, penalised: bool) -> Mask:
-        """The coefficients that a fit has. Without a penalty, each first level is the reference.
+    def references(self) -> dict[str, str]:
+        return {column: level for term in self.terms for column, level in term.references().items()}
 
-        Without an intercept to stand for it, the first text column keeps all of its levels, as in R.
-        """
-        free = np.ones(self.size, bool)
-        free[0] = intercept
-        free[self.level_starts[not intercept : -1]] = penalised
-        return free
+    def count_entries(self, chunk: Chunk) -> int:
+        return sum(term.count_entries(chunk) for term in self._sparse)
 
-    def is_sparse(self, rows: int, pairs: int, for_few_passes: bool = False) -> bool:
-        """Whether to store this many rows, with this many LIBSVM pairs, as a sparse matrix."""
-        if self.vocabulary is None:
-            width, entries = self.size - self.level_starts[0], rows * len(self.texts)
-        else:
-            width, entries = (len(self.vocabulary) if self.degree == 1 else 0), pairs
-        return rows * width > _FEW_CELLS * (5 if for_few_passes else 1) and entries < _DENSE_SHARE * rows * width
+    @property
+    def dense_width(self) -> int:
+        return sum(term.width for term in self._dense)
 
-    def block(self, chunk: Chunk, sparse: bool) -> Block:
-        codes = self._codes(chunk)
-        indicators = self._indicators(codes)
-        if (codes < 0).any():
-            indicators = self._with_averages(indicators, codes)
-        weights = self.schema.row_weights(chunk)
-        features = self._matrix(chunk, indicators, sparse, Counter())
-        return Block(features, self.target.encode(chunk), weights, weights)
+    def is_sparse(self, rows: int, entries: int, for_few_passes: bool = False) -> bool:
+        """Whether this many rows, whose sparse terms have this many entries, are better stored as sparse."""
+        cells = rows * (self.size - 1 - self.dense_width)
+        return cells > _FEW_CELLS * (5 if for_few_passes else 1) and entries < _DENSE_SHARE * cells
 
-    def scores(self, chunk: Chunk, theta: Floats) -> tuple[Floats, Counter[Remark]]:
-        remarks: Counter[Remark] = Counter()
-        codes = self._codes(chunk)
-        sparse = self.is_sparse(chunk.rows, chunk.pair_count)
-        scores = self._matrix(chunk, self._indicators(codes), sparse, remarks).times(theta[1:]) + theta[0]
-        for levels, start, column in zip(self.texts, self.level_starts, codes.T, strict=False):
-            if (column < 0).any():
-                # The same as `_with_averages`, but without an entry for every level in each such row.
-                average = np.array(levels.shares) @ theta[start : start + len(levels.names)]
-                scores += along_rows(column < 0, scores) * average
-                remarks[Remark("unseen", levels.column)] = int((column == UNSEEN).sum())
-                remarks[Remark("filled", levels.column)] = int((column == GAP).sum())
-        return scores, +remarks
+    def inputs(self, chunk: Chunk) -> Inputs:
+        return Inputs(chunk, self.means)
 
-    def _codes(self, chunk: Chunk) -> Ints:
-        codes = np.empty((chunk.rows, len(self.texts)), np.int32)
-        for index, levels in enumerate(self.texts):
-            codes[:, index] = levels.codes(chunk)
-        return codes
+    def features(self, inputs: Inputs, as_sparse: bool) -> Matrix:
+        sparse = [(with_averages(term.columns(inputs)), term.width) for term in self._sparse]
+        return assemble(inputs.chunk.rows, [term.to_array(inputs) for term in self._dense], sparse, as_sparse)
 
-    def _indicators(self, codes: Ints) -> Entries:
-        starts = np.array(self.level_starts[:-1], np.int32) - self.level_starts[0]
-        entries = Entries(np.arange(len(codes) + 1, dtype=np.int32) * len(self.texts), (codes + starts).ravel(), None)
-        return entries.keeping(codes.ravel() >= 0)
+    def block(self, chunk: Chunk, as_sparse: bool) -> Block:
+        copies, trials = self.schema.row_weights(chunk), self.schema.row_trials(chunk)
+        weights = copies if trials is None else trials if copies is None else copies * trials
+        features = self.features(self.inputs(chunk), as_sparse)
+        return Block(features, self.target.encode(chunk), weights, copies, self.schema.row_offsets(chunk), trials)
 
-    def _with_averages(self, indicators: Entries, codes: Ints) -> Entries:
-        """A gap in a text column takes each level's share."""
-        rows = [np.repeat(np.arange(len(codes)), np.diff(indicators.starts))]
-        keys, values = [indicators.keys], [indicators.values()]
-        for levels, start, column in zip(self.texts, self.level_starts, codes.T, strict=False):
-            gaps = np.flatnonzero(column < 0)
-            rows.append(np.repeat(gaps, len(levels.names)))
-            keys.append(np.tile(np.arange(len(levels.names)) + start - self.level_starts[0], len(gaps)))
-            values.append(np.tile(levels.shares, len(gaps)))
-        all_rows = np.concatenate(rows)
-        order = np.argsort(all_rows, kind="stable")
-        starts = starts_of(np.bincount(all_rows, minlength=len(codes)))
-        return Entries(starts, np.concatenate(keys)[order], np.concatenate(values)[order])
+    def times(self, inputs: Inputs, theta: Floats) -> Floats:
+        """The features times theta. Unlike `features`, it needs no entry for every level of an unseen one's row."""
+        rows, columns = inputs.chunk.rows, [term.columns(inputs) for term in self._sparse]
+        sparse = [(its.entries, term.width) for its, term in zip(columns, self._sparse, strict=True)]
+        as_sparse = self.is_sparse(rows, self.count_entries(inputs.chunk))
+        products = assemble(rows, [term.to_array(inputs) for term in self._dense], sparse, as_sparse).times(theta[1:])
+        products += theta[0]
+        for (_, averaged, averages), (_, span) in zip(columns, self.spans[len(self._dense) :], strict=True):
+            if averaged is not None:
+                products[averaged] += np.array(averages) @ theta[span]
+        return products
 
-    def _matrix(self, chunk: Chunk, indicators: Entries, sparse: bool, remarks: Counter[Remark]) -> Matrix:
-        if self.vocabulary is not None and chunk.pairs is not None:
-            entries = self.vocabulary.encode(chunk.pairs)
-            remarks[Remark("unseen", "")] = chunk.pair_count - len(entries.keys)
-            if sparse:
-                return _sparse(entries, len(self.vocabulary))
-            numbers = entries.to_columns(len(self.vocabulary))
-        else:
-            numbers = self._filled(chunk, remarks)
-        if self.degree > 1:
-            numbers = products.expand(numbers, self._terms)
-        if not self.texts:
-            return Dense(numbers)
-        width = self.size - self.level_starts[0]
-        if sparse:
-            return Joined([Dense(numbers), _sparse(indicators, width)])
-        return Dense(np.concatenate([numbers, indicators.to_columns(width)]))
-
-    def _filled(self, chunk: Chunk, remarks: Counter[Remark]) -> Floats:
-        numbers = chunk.columns(self.schema.numbers)
-        if not any(name in self.means for name in chunk.incomplete):
-            return numbers
-        gaps = np.isnan(numbers)
-        remarks.update(
-            {Remark("filled", name): int(count) for name, count in zip(self.means, gaps.sum(1), strict=True)}
-        )
-        return np.where(gaps, np.array(list(self.means.values()))[:, None], numbers)
-
-
-def _sparse(entries: Entries, width: int) -> Matrix:
-    from mlfit.matrices.sparse import Sparse
-
-    return Sparse.summing_repeats(entries, width)
+    def scores(self, inputs: Inputs, theta: Floats) -> Floats:
+        scores, offsets = self.times(inputs, theta), self.schema.row_offsets(inputs.chunk)
+        return scores if offsets is None else scores + offsets

@@ -1,0 +1,159 @@
+"""Average marginal effects, with standard errors by the delta method.
+
+Each is the mean over the training rows of a difference between two predictions: at a level and at the reference, or
+either side of a number. The rows are changed and encoded again, so an effect goes through every term that reads
+its column.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlfit.arrays import Floats, along_rows
+from mlfit.errors import DataError, UsageError, listed
+from mlfit.execution.source import Source, total
+from mlfit.matrices.block import Block, with_intercept
+from mlfit.model.model import Model
+from mlfit.notes import Note
+from mlfit.readers import arrow
+from mlfit.readers.chunk import Chunk, Text
+from mlfit.terms.encoder import Encoder
+
+_MOST_LEVELS = 200
+_STEP = 1e-5  # about the cube root of rounding, which balances it against a central difference's truncation
+_SHORTEST_STEP = 1e-8
+
+
+class Effect(NamedTuple):
+    """Each has a value for each of the family's scores, if it has several."""
+
+    estimate: Floats
+    std_error: Floats
+    p_value: Floats
+
+
+class _Slope(NamedTuple):
+    column: str
+    mean: float
+    spread: float
+
+    @property
+    def name(self) -> str:
+        return self.column
+
+    def sides(self, chunk: Chunk) -> tuple[Chunk, Chunk, Floats]:
+        """The two changed chunks, and how far apart they are. Steps shrink near zero, where a logarithm is steep."""
+        x = np.nan_to_num(chunk.column(self.column), nan=self.mean)
+        step = np.clip(_STEP * np.abs(x), _SHORTEST_STEP * self.spread, _STEP * self.spread)
+        step = np.maximum(step, np.spacing(x))
+        return self._at(chunk, x + step), self._at(chunk, x - step), (x + step) - (x - step)
+
+    def _at(self, chunk: Chunk, values: Floats) -> Chunk:
+        numbers = chunk.numbers.copy()
+        numbers[chunk.numeric[self.column]] = values
+        return replace(chunk, numbers=numbers)
+
+
+class _Change(NamedTuple):
+    column: str
+    level: str
+    reference: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.column}={self.level}"
+
+    def sides(self, chunk: Chunk) -> tuple[Chunk, Chunk, Floats]:
+        return self._at(chunk, self.level), self._at(chunk, self.reference), np.ones(chunk.rows)
+
+    def _at(self, chunk: Chunk, level: str) -> Chunk:
+        text = Text(np.zeros(chunk.rows, np.uint8), arrow.to_strings([level]))
+        return replace(chunk, texts={**chunk.texts, self.column: text})
+
+
+def average_effects(model: Model, chunks: Source[Chunk], notes: list[Note]) -> dict[str, Effect]:
+    if model.precedent.is_libsvm:
+        raise UsageError("--effects goes by the columns of a table, and LIBSVM data has none.")
+    contrasts, effects = _contrasts(model.encoder, chunks), {}
+    for column in dict.fromkeys(contrast.column for contrast in contrasts):
+        its = [contrast for contrast in contrasts if contrast.column == column]
+        try:
+            weight, *sums = chunks.sum(partial(_sums, model._replace(covariance=None), its))
+        except DataError:  # a term is not finite just beside some value, as a root is not below zero
+            continue
+        for contrast, (difference, gradient) in zip(its, sums, strict=True):
+            effects[contrast.name] = _effect(model, difference / weight, gradient / weight)
+    schema, given = model.encoder.schema, {contrast.column for contrast in contrasts if contrast.name in effects}
+    if lacking := tuple(column for column in dict.fromkeys([*schema.numbers, *schema.texts]) if column not in given):
+        message = (
+            f"No effect is given for {listed(lacking)}. It needs a number that every term is smooth in, "
+            f"or 2 to {_MOST_LEVELS} levels."
+        )
+        notes.append(Note("no-effect", message, lacking))
+    return effects
+
+
+def _contrasts(encoder: Encoder, chunks: Source[Chunk]) -> list[_Slope | _Change]:
+    schema, references = encoder.schema, encoder.references()
+    refused = {*schema.numbers} & {*schema.texts} | {column for term in encoder.terms for column in term.steps()}
+    means = np.array(list(encoder.means.values()))[:, None]
+    rows, squares = chunks.sum(lambda chunk: (chunk.rows, np.nansum((chunk.columns(schema.numbers) - means) ** 2, 1)))
+    spreads = np.sqrt(squares / rows).tolist()
+    contrasts: list[_Slope | _Change] = [
+        _Slope(column, mean, spread or 1.0)
+        for (column, mean), spread in zip(encoder.means.items(), spreads, strict=True)
+    ]
+    for column, levels in {levels.column: levels for term in encoder.terms for levels in term.factors()}.items():
+        reference = references.get(column, levels.names[0])
+        if len(levels.names) <= _MOST_LEVELS:
+            contrasts += [_Change(column, level, reference) for level in levels.names if level != reference]
+    return [contrast for contrast in contrasts if contrast.column not in refused]
+
+
+def _sums(model: Model, contrasts: Sequence[_Slope | _Change], chunk: Chunk) -> tuple[Any, ...]:
+    return total(_sums_of_slice(model, contrasts, part) for part in model.slices(chunk))
+
+
+def _sums_of_slice(model: Model, contrasts: Sequence[_Slope | _Change], chunk: Chunk) -> tuple[Any, ...]:
+    """The rows' weight, and for each contrast its weighted sum and that sum's gradient in theta."""
+    encoder, family, column = model.encoder, model.family, contrasts[0].column
+    spans = [(term, span) for term, span in encoder.spans if any(column in names for names in term.reads())]
+    changing = replace(encoder, terms=tuple(term for term, _ in spans))
+    positions = np.r_[0, *(span for _, span in spans)]
+    whole = encoder.block(chunk, encoder.is_sparse(chunk.rows, encoder.count_entries(chunk)))
+    weights = whole.weighted(np.ones(chunk.rows))
+
+    def part(rows: Chunk) -> Block:
+        as_sparse = changing.is_sparse(rows.rows, changing.count_entries(rows))
+        return Block(changing.features(changing.inputs(rows), as_sparse), whole.target)
+
+    rest = whole.scores(model.theta) - part(chunk).times(model.theta[positions])
+
+    def at(rows: Chunk, scale: Floats) -> tuple[Floats, Floats, Floats]:
+        block = part(rows)
+        z = rest + block.times(model.theta[positions])
+        slopes = scale[:, None] * family.mean_slope(z).reshape(len(z), -1)
+        return along_rows(scale, z) * family.mean(z), slopes, with_intercept(*block.correlate(slopes))
+
+    def of(contrast: _Slope | _Change) -> tuple[Floats, Floats]:
+        above, below, distance = contrast.sides(chunk)
+        means, slopes, own = map(np.subtract, at(above, weights / distance), at(below, weights / distance))
+        gradient = with_intercept(*whole.correlate(slopes))
+        gradient[positions] = own
+        return means.sum(axis=0), gradient
+
+    return float(weights.sum()), *map(of, contrasts)
+
+
+def _effect(model: Model, estimate: Floats, gradient: Floats) -> Effect:
+    covariance, scores = model.covariance, model.theta[0].size
+    if covariance is None or covariance.undetermined.any():
+        unknown = np.full(np.shape(estimate), np.nan)
+        return Effect(estimate, unknown, unknown)
+    root = covariance.root.reshape(len(gradient), scores, -1)
+    errors = np.linalg.norm(np.einsum("pms,psr->mr", gradient.reshape(-1, scores, scores), root), axis=1)
+    errors = np.where(errors > 0, errors, np.nan).reshape(np.shape(estimate))
+    return Effect(estimate, errors, covariance.two_sided_p(estimate / errors))

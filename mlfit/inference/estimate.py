@@ -1,0 +1,39 @@
+"""What inference is given: a theta and the rows that it was fitted to. It knows nothing of how theta was found."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlfit.arrays import Floats
+from mlfit.execution.source import Source
+from mlfit.families.family import Family, Rows, Total
+from mlfit.matrices.block import Block
+from mlfit.objective.objective import Objective
+
+
+class Estimate(NamedTuple):
+    family: Family
+    objective: Objective
+    theta: Floats  # for the design's blocks
+    reported: Floats  # in the file's units
+    deviance: float
+    weights_are_copies: bool
+
+    @property
+    def total(self) -> Total:
+        return total_at(self.objective.design.blocks, self.theta)
+
+    @property
+    def total_by_offsets(self) -> Total:
+        return total_at(self.objective.design.blocks, np.zeros_like(self.theta))
+
+
+def total_at(blocks: Source[Block], theta: Floats) -> Total:
+    return lambda function: blocks.sum(partial(_on_rows, function, theta))
+
+
+def _on_rows(function: Callable[[Rows], Any], theta: Floats, block: Block) -> Any:
+    copies = np.ones(block.rows) if block.copies is None else block.copies
+    return function(Rows(block.scores(theta), block.target, copies, block.trials))

@@ -1,0 +1,71 @@
+"""All products of another term's columns, up to a total degree."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, reduce
+from itertools import combinations_with_replacement, starmap
+
+import numpy as np
+
+from mlfit import limits
+from mlfit.arrays import Floats, Ints
+from mlfit.dataset.degree import check_degree, count_products
+from mlfit.errors import UsageError
+from mlfit.terms.learning import Learning
+from mlfit.terms.term import Inputs, Term
+
+
+@dataclass(frozen=True)
+class Polynomial(Term):
+    kind = "polynomial"
+    base: Term
+    degree: int
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.degree <= limits.DEGREE or self.width > limits.PRODUCTS:
+            raise ValueError("a degree is out of range")
+
+    @property
+    def width(self) -> int:
+        return count_products(self.base.width, self.degree)
+
+    @cached_property
+    def powers(self) -> list[Counter[int]]:
+        """Each product as the power of each of its factors, lowest degree first."""
+        factors, degrees = range(self.base.width), range(1, self.degree + 1)
+        return [Counter(chosen) for total in degrees for chosen in combinations_with_replacement(factors, total)]
+
+    def reads(self) -> tuple[Sequence[str], Sequence[str]]:
+        return self.base.reads()
+
+    def names(self) -> list[str]:
+        names = self.base.names()
+        return [
+            "*".join(names[index] if power == 1 else f"{names[index]}^{power}" for index, power in powers.items())
+            for powers in self.powers
+        ]
+
+    def ranks(self, positions: Mapping[str, int]) -> Ints:
+        return np.append(self.base.ranks(positions), super().ranks(positions)[self.base.width :])
+
+    def to_array(self, inputs: Inputs) -> Floats:
+        columns = self.base.to_array(inputs)
+
+        @cache
+        def raised(index: int, power: int) -> Floats:
+            return columns[index] ** power  # rounds once, where repeated multiplication would not
+
+        expanded = np.empty((self.width, columns.shape[1]))
+        for product, powers in zip(expanded, self.powers, strict=True):
+            *firsts, last = starmap(raised, powers.items())
+            np.multiply(reduce(np.multiply, firsts) if firsts else 1.0, last, out=product)
+        return expanded
+
+
+def learn_polynomial(base: Learning[Term], degree: int) -> Learning[Term]:
+    term = yield from base
+    if not term.width:
+        raise UsageError("--degree needs a numeric feature, and there is none.")
+    check_degree(term.width, degree)
+    return Polynomial(term, degree)
