@@ -47,6 +47,10 @@ class DerivedLoss(Loss):
         else:
             self.is_likelihood = False
 
+    @property
+    def exact(self) -> Loss:
+        return self._source if isinstance(self._source, Loss) else self
+
     def formula(self, z: Any, y: Floats, numpy: Any) -> Any:
         return (self._source.formula if isinstance(self._source, Loss) else self._source)(z, y, numpy)
 

@@ -17,6 +17,11 @@ class Loss(ABC):
     can_separate = False  # for some targets it has no minimum, and only falls towards zero as z runs off
     separating_loss = -math.inf  # a row that loses less than this has its score on its own class's side of zero
 
+    @property
+    def exact(self) -> "Loss":
+        """The same loss, with the most accurate derivatives that it has."""
+        return self
+
     @abstractmethod
     def formula(self, z: Any, y: Floats, numpy: Any) -> Any:
         """Each row's loss, written for any library with NumPy's names so that it can be differentiated."""

@@ -1,18 +1,19 @@
 """Why a fit without a penalty may have no single answer, and which columns are the cause."""
 
-from collections.abc import Callable
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mlfit import limits
 from mlfit.arrays import Floats, Mask
-from mlfit.errors import listed
 from mlfit.inference import separation
+from mlfit.inference.information import information_at
+from mlfit.inference.outlying_cells import outlying_cells
+from mlfit.inference.rank import dependent_columns, too_few_rows
 from mlfit.notes import Note
-from mlfit.objective.coordinates import Whitened
-from mlfit.objective.problem import Problem
-from mlfit.objective.whitening import Whitening
+from mlfit.objective.cost_model import hessian_passes, square_bytes
+from mlfit.objective.objective import Objective
 from mlfit.solvers.reference import Reference
 from mlfit.solvers.stopping import Status
 
@@ -20,72 +21,56 @@ from mlfit.solvers.stopping import Status
 class Diagnosis(NamedTuple):
     notes: list[Note]
     is_separated: bool = False
-    rank: int = 0
+    rank: int = 0  # of the columns, times the scores that a row has
     # Thetas for the design's blocks, along a last axis, whose outer products add up to the inverse of the information.
     root: Floats | None = None
     undetermined: Mask | None = None  # of theta as it is reported
 
 
 def diagnose(reference: Reference) -> Diagnosis:
-    problem, objective = reference.problem, reference.problem.objective
-    name = objective.design.name
+    objective, dependence = reference.problem.objective, reference.problem.dependence
+    design, loss = objective.design, objective.loss
+    notes = outlying_cells(design)
     if not objective.penalty.strength.is_zero:
-        return Diagnosis([])
-    notes = _too_few_rows(int(objective.free.sum()), objective.design.rows)
-    if isinstance(problem.coordinates, Whitened):
-        notes += _dependent_columns(problem.coordinates.whitening, problem, name)
-    if not isinstance(problem.coordinates, Whitened) or problem.hessian_price == np.inf:
+        return Diagnosis(notes)
+    notes += too_few_rows(int(objective.free.sum()), design.rows)
+    if dependence is not None:
+        notes += dependent_columns(dependence, design)
+    if dependence is None or hessian_passes(objective, objective.scores_per_row) == math.inf:
         if reference.known is not None and reference.known.status == Status.SEPARATED:
-            return Diagnosis([*notes, separation.separation_note(())], is_separated=True)
+            return Diagnosis([*notes, separation.separation_note(loss, ())], is_separated=True)
+        return Diagnosis([*notes, _not_diagnosed(objective)])
+    if not loss.is_likelihood:
+        return Diagnosis(notes)
+
+    fitted = objective.free.copy()
+    fitted[dependence.positions] = False
+    rank = int(fitted.sum()) * objective.scores_per_row
+    status = Status.CONVERGED
+    theta: Floats = np.zeros(objective.shape)  # a quadratic's information is the same anywhere
+    if not loss.is_quadratic:
+        status, theta = reference.optimum().status, reference.problem.theta(reference.optimum().x)
+    if status == Status.STALLED:
+        return Diagnosis(notes, rank=rank)
+    information = None if status == Status.SEPARATED else information_at(objective, theta, fitted)
+    if information is None or (information.is_all_flat and information.flats.size):
+        note = separation.separation_note(loss, separation.separators(objective, theta))
+        return Diagnosis([*notes, note], is_separated=True)
+    flat = separation.involved(objective.reported_change(information.flats), design.usual_sizes)
+    if flat.any():
+        notes.append(separation.partial_separation_note(loss, flat, design.name))
+    return Diagnosis(notes, rank=rank, root=information.root, undetermined=flat)
+
+
+def _not_diagnosed(objective: Objective) -> Note:
+    size = math.prod(objective.shape)
+    if size > limits.FACTORED:
         message = (
             f"Past {limits.FACTORED} coefficients, a fit is not checked for having a single answer. Consider --l2."
         )
-        return Diagnosis([*notes, Note("not-diagnosed", message)])
-    if not objective.loss.is_likelihood:
-        return Diagnosis(notes)
-
-    if objective.loss.can_separate:
-        optimum = reference.optimum()
-        if optimum.status == Status.SEPARATED:
-            return Diagnosis(
-                [*notes, separation.separation_note(separation.separators(problem, optimum.x, name))], is_separated=True
-            )
-        root, flats = separation.roots_and_flats(problem, problem.coordinates.whitening, optimum.x)
     else:
-        root, flats = separation.as_thetas(problem, np.eye(problem.size)), np.empty((*objective.shape, 0))
-    flat = separation.involved(objective.reported_change(flats), objective.design.moments.sizes)
-    root = root / np.sqrt(objective.design.weight * problem.cost_scale)
-    if flat.any():
-        notes.append(separation.partial_separation_note(flat, name))
-    return Diagnosis(notes, rank=problem.size, root=root, undetermined=flat)
-
-
-def _too_few_rows(coefficients: int, rows: int) -> list[Note]:
-    message = f"There are {coefficients} coefficients and only {rows} rows, which cannot determine them. Use --l2."
-    return [Note("more-features-than-rows", message)] if coefficients > rows else []
-
-
-def _dependent_columns(whitening: Whitening, problem: Problem, name: Callable[[int], str]) -> list[Note]:
-    parts = np.abs(whitening.vanishing) * problem.objective.design.moments.sizes[:, None]
-    parts[0] = 0
-    constant, collinear = [], {}
-    for position, part in zip(whitening.dependent.tolist(), parts.T, strict=True):
-        sources = [
-            index for index in np.flatnonzero(part > separation.INVOLVED * part.max()).tolist() if index != position
-        ]
-        if sources:
-            collinear[name(position)] = sources
-        else:
-            constant.append(name(position))
-    notes = []
-    if constant:
-        message = f"Constant, so theta is 0: {listed(constant)}. Leave out with --drop."
-        notes.append(Note("constant", message, tuple(constant)))
-    if collinear:
-        first, sources = next(iter(collinear.items()))
         message = (
-            f"A combination of earlier columns, so theta is 0: {listed(collinear)} "
-            f"({first} follows from {listed(map(name, sources), 4)}). Use --drop or --l2."
+            f"This fit was not checked for having a single answer, and has no standard errors: for {size} "
+            f"coefficients that needs {math.ceil(square_bytes(size) / 1e6)} MB more than the data. Raise --memory."
         )
-        notes.append(Note("collinear", message, tuple(collinear)))
-    return notes
+    return Note("not-diagnosed", message)

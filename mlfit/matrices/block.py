@@ -1,6 +1,6 @@
 """Some rows of the data: their features, and what else a cost or a standard error needs of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -43,8 +43,8 @@ class Block:
 
     def times(self, direction: Floats) -> Floats:
         """How far the scores move when theta moves by this much."""
-        if not direction[0].any() and not direction.any():
-            return np.zeros((self.rows, *direction.shape[1:]))
+        if not direction[1:9].any() and not direction[1:].any():  # a glance at the first few spares a long scan
+            return np.zeros((self.rows, *direction.shape[1:])) + direction[0]
         moves = self.features.times(direction[1:])
         moves += direction[0]
         return moves
@@ -52,6 +52,18 @@ class Block:
     def correlate(self, per_row: Floats) -> tuple[Floats, Floats]:
         """The transpose of `times`, as the intercept's part and the features' part."""
         return per_row.sum(axis=0), self.features.transposed_times(per_row)
+
+    def magnitudes(self, sizes: Floats) -> Floats:
+        """Like `times`, with every cell taken as positive."""
+        return self.features.absolute().times(sizes[1:]) + sizes[0]
+
+    def correlate_sizes(self, per_row: Floats) -> Floats:
+        """The transpose of `magnitudes`, for the features."""
+        return self.features.absolute().transposed_times(per_row)
+
+    def edge(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """Of the Gram matrix: the corner, the rest of the intercept's row, and the rest of the diagonal."""
+        return *self.correlate(weights), self.features.squares_times(weights)
 
     def gram(self, weights: Floats | None) -> Floats:
         gram = np.empty((self.features.width + 1,) * 2)
@@ -65,6 +77,9 @@ class Block:
     def take(self, rows: Rows) -> "Block":
         taken: list[Any] = [None if array is None else array[rows] for array in self._per_row()]
         return Block(self.features.take(rows), *taken)
+
+    def bands(self) -> Iterator["Block"]:
+        return map(self.take, self.features.bands())
 
     def centred(self, centres: Floats) -> "Block":
         return replace(self, features=self.features.centred(centres))

@@ -4,8 +4,10 @@ import numpy as np
 
 from mlfit.arrays import Floats
 
+EPSILON = float(np.finfo(float).eps)
 _LAPACK_SIZE = 96
-_EPSILON = float(np.finfo(float).eps)
+# From the rounding of a matrix with a unit diagonal, to what makes any such matrix diagonally dominant.
+_JITTERS = (1e-14, 1e-11, 1e-8, 1e-5, 1e-2, 1e4)
 
 
 def inverse_cholesky(matrix: Floats, cutoff: float) -> Floats:
@@ -34,9 +36,10 @@ def inverse_cholesky(matrix: Floats, cutoff: float) -> Floats:
 
 def inverse_root(matrix: Floats, ridge: float = 0.0) -> Floats:
     """F with F F' = (M + ridge I)^-1, for M positive semidefinite. A flat direction gets a huge entry, not none."""
-    scale = 1 / np.sqrt(np.maximum(matrix.diagonal(), 0) + ridge + 1e-30)
+    diagonal = np.maximum(matrix.diagonal(), 0) + ridge
+    scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, EPSILON**2))
     scaled = matrix * scale * scale[:, None]
-    for jitter in (1e-14, 1e-11, 1e-8, 1e-5, 1e-2, len(matrix)):
+    for jitter in _JITTERS:
         np.fill_diagonal(scaled, 1 + jitter)
         factor = inverse_cholesky(scaled, jitter / 4)
         if factor.diagonal().all():
@@ -59,7 +62,7 @@ def orthogonalise(columns: Floats, cutoff: float, noise: Floats) -> tuple[Floats
             remainder -= overlap @ basis[:index]
             recipe -= overlap @ factor[:index]
         length = np.linalg.norm(remainder)
-        if length > max(cutoff, 4 * _EPSILON * np.abs(recipe) @ noise):
+        if length > max(cutoff, 4 * EPSILON * np.abs(recipe) @ noise):
             basis[index], factor[index] = remainder / length, recipe / length
         else:
             vanishing[index] = recipe

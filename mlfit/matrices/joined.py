@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from mlfit.arrays import Floats, Rows
-from mlfit.matrices.matrix import Matrix, Work
+from mlfit.matrices.matrix import Cells, Matrix, Work
 
 
 class Joined(Matrix):
@@ -55,6 +55,14 @@ class Joined(Matrix):
 
     def centred(self, centres: Floats) -> Self:
         return type(self)([part.centred(centres[span]) for part, span in self._spans])
+
+    def absolute(self) -> Self:
+        return type(self)([part.absolute() for part in self.parts])
+
+    def cells(self) -> Cells:
+        parts = [(part.cells(), span.start) for part, span in self._spans]
+        shifted = (cells._replace(columns=cells.columns + first) for cells, first in parts)
+        return Cells(*map(np.concatenate, zip(*shifted, strict=True)))
 
     def to_array(self) -> Floats:
         return np.hstack([part.to_array() for part in self.parts])

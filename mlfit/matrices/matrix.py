@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mlfit.arrays import Floats, Rows
+from mlfit.arrays import Floats, Ints, Rows
 
 NANOSECONDS_PER_MULTIPLY = 0.03
 _CACHED_VALUES = 1 << 17
@@ -20,6 +20,14 @@ class Work(NamedTuple):
 
     product: float
     gram: float
+
+
+class Cells(NamedTuple):
+    """The cells of a matrix that are not zero, in any order."""
+
+    rows: Ints
+    columns: Ints
+    values: Floats
 
 
 class Matrix(ABC):
@@ -59,6 +67,14 @@ class Matrix(ABC):
     @classmethod
     @abstractmethod
     def stack(cls, parts: Sequence[Self]) -> Self: ...
+
+    def absolute(self) -> "Matrix":
+        return Dense(np.abs(self.to_array().T))
+
+    def cells(self) -> Cells:
+        array = self.to_array()
+        rows, columns = np.nonzero(array)
+        return Cells(rows, columns, array[rows, columns])
 
     def gram(self, weights: Floats | None) -> Floats:
         """X.T @ diag(weights) @ X, for weights that are not negative."""

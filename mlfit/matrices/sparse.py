@@ -11,7 +11,7 @@ from mlfit.arrays import Floats, Ints, Rows
 from mlfit.matrices.compressed import as_csr, as_transposed
 from mlfit.matrices.crosstab import crosstab, crosstab_work
 from mlfit.matrices.entries import Entries
-from mlfit.matrices.matrix import NANOSECONDS_PER_MULTIPLY, Matrix, Work
+from mlfit.matrices.matrix import NANOSECONDS_PER_MULTIPLY, Cells, Matrix, Work
 
 _NANOSECONDS_PER_SPARSE_MULTIPLY = 4.0
 
@@ -104,6 +104,16 @@ class Sparse(Matrix):
             np.arange(self.rows + 1) * len(columns), np.tile(columns, self.rows), np.tile(centres[columns], self.rows)
         )
         return self._from_scipy(self._to_scipy() - type(self)(every_row, self.width)._to_scipy())
+
+    def absolute(self) -> Self:
+        numerators = self.entries.numerators
+        if numerators is None:
+            return self
+        return type(self)(self.entries._replace(numerators=np.abs(numerators)), self.width)
+
+    def cells(self) -> Cells:
+        entries = self.entries.keeping(self.entries.values() != 0)
+        return Cells(np.repeat(np.arange(self.rows), np.diff(entries.starts)), entries.keys, entries.values())
 
     def to_array(self) -> Floats:
         return self._to_scipy().toarray()

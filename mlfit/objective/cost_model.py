@@ -19,7 +19,7 @@ def pass_work(objective: Objective) -> float:
     return 1e5 + objective.scores_per_row * (2 * design.work.product + 10 * design.rows + 10 * design.size)
 
 
-def hessian_price(objective: Objective, scores: int) -> float:
+def hessian_passes(objective: Objective, scores: int) -> float:
     """How many passes it costs to form and factor the Hessian; infinite if it is too large to hold."""
     design = objective.design
     size = design.size * scores

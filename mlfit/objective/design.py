@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from mlfit.execution.budget import Budget
 from mlfit.execution.source import Source
 from mlfit.matrices.block import Block, with_intercept
 from mlfit.matrices.matrix import Work
+from mlfit.objective.outliers import Outliers, find_outliers
 
-_FAR_FROM_ZERO = 30  # standard deviations
-_RUN = 16
+_FAR_FROM_ZERO = 22  # interquartile ranges, or 30 standard deviations: a variance then loses three digits
+_UNEQUAL_WEIGHTS = 1e4  # under this ratio, weights change no column's independent share by over 100 times
+_RUN = 16  # rows: two cache lines of a dense column
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly, and fall in step with no pattern in the rows
 
 
@@ -47,11 +50,12 @@ class Design:
         self.blocks, self.centres, self.name, self.budget, self.start = blocks, centres, name, budget, start
         self.size = 1 + len(centres)
         self._samples: dict[int, Design] = {}
-        rows, weights, lightest, work, offsets = zip(*blocks.collect(_describe), strict=True)
+        rows, weights, lightest, heaviest, work, offsets = zip(*blocks.collect(_describe), strict=True)
         self.block_rows: tuple[int, ...] = rows
         self.rows: int = sum(rows)
         self.has_offset = any(offsets)
         self.weight, self.lightest = math.fsum(weights), float(min(lightest))
+        self.has_unequal_weights = bool(max(heaviest) > _UNEQUAL_WEIGHTS * self.lightest)
         self.work = Work(*map(sum, zip(*work, strict=True)))
 
     @cached_property
@@ -63,6 +67,29 @@ class Design:
     @cached_property
     def moments(self) -> Moments:
         return self._checked(_moments(self.blocks))
+
+    @cached_property
+    def outliers(self) -> Outliers:
+        largest_possible = np.sqrt(self.moments.mean_squares) * math.sqrt(self.weight / self.lightest)
+        return find_outliers(self.blocks, largest_possible[1:])
+
+    @property
+    def is_uneven(self) -> bool:
+        """A few rows may outweigh all the rest."""
+        return self.has_unequal_weights or self.outliers.exist
+
+    @cached_property
+    def usual_sizes(self) -> Floats:
+        """Of each column's cells, whatever its outliers."""
+        sizes = self.moments.sizes
+        sizes[self.outliers.positions] = self.outliers.usual
+        return sizes
+
+    def equilibrated(self) -> "Design":
+        """The same rows, weighted so that none outweighs the rest. That changes no rank."""
+        outliers = self.outliers
+        blocks = self.blocks.map(lambda block: replace(block, weights=outliers.excess(block) ** -2))
+        return Design(blocks, self.centres, self.name, self.budget, self.start)
 
     def _checked(self, moments: Moments) -> Moments:
         too_small = (moments.mean_squares < limits.LARGEST_VALUE**-2) & (moments.means != 0)
@@ -93,12 +120,22 @@ class Design:
 def find_centres(sample: Source[Block | None]) -> Floats:
     """What to subtract from the columns, such as timestamps, that are far from zero for their spread.
 
-    Left there, that distance would cancel digits in every sum. The subtraction itself loses none:
-    it is exact for values within a factor of two of the centre.
+    Left there, that distance would cancel digits in every sum. The subtraction itself loses none of a value
+    that is at least half the centre. Quartiles decide, as one huge cell would own a mean and a variance.
     """
-    moments = _moments(sample)
-    is_far = moments.means**2 > _FAR_FROM_ZERO**2 * moments.variances
-    return np.where(is_far, moments.means, 0.0)[1:]
+    features = Block.stack(sample.sum(lambda block: [] if block is None else [block])).features
+    centres, cells = np.zeros(features.width), features.cells()
+    is_full = np.bincount(cells.columns, minlength=features.width) == max(features.rows, 1)
+    if not is_full.any():
+        return centres
+    table, chosen = np.empty((is_full.sum(), features.rows)), is_full[cells.columns]
+    table[np.cumsum(is_full)[cells.columns[chosen]] - 1, cells.rows[chosen]] = cells.values[chosen]
+    table.sort(axis=1)
+    last = features.rows - 1
+    lower, median, upper = table[:, [last // 4, last // 2, last - last // 4]].T
+    is_far = (np.abs(median) > _FAR_FROM_ZERO * (upper - lower)) & (np.abs(table).min(axis=1) >= np.abs(median) / 2)
+    centres[is_full] = np.where(is_far, median, 0.0)
+    return centres
 
 
 def out_of_range(name: str) -> DataError:
@@ -106,18 +143,13 @@ def out_of_range(name: str) -> DataError:
     return DataError(f"The values of {quoted(name)} are over {largest:g} or under {1 / largest:g}. Rescale them.")
 
 
-def _describe(block: Block) -> tuple[int, float, float, Work, bool]:
-    weights = block.weights
-    total, lightest = (block.rows, 1.0) if weights is None else (weights.sum(), weights.min(initial=np.inf))
-    return block.rows, total, lightest, block.features.work, block.offset is not None
+def _describe(block: Block) -> tuple[int, float, float, float, Work, bool]:
+    weights = np.ones(1) if block.weights is None else block.weights
+    total = block.rows if block.weights is None else weights.sum()
+    lightest, heaviest = weights.min(initial=np.inf), weights.max(initial=0)
+    return block.rows, total, lightest, heaviest, block.features.work, block.offset is not None
 
 
-def _moments(blocks: Source[Block] | Source[Block | None]) -> Moments:
-    def sums(block: Block | None) -> tuple[Any, Any, Any]:
-        if block is None:
-            return 0.0, 0.0, 0.0
-        weights = block.weighted(np.ones(block.rows))
-        return *block.correlate(weights), block.features.squares_times(weights)
-
-    weight, linear, squares = blocks.sum(sums)
+def _moments(blocks: Source[Block]) -> Moments:
+    weight, linear, squares = blocks.sum(lambda block: block.edge(block.weighted(np.ones(block.rows))))
     return Moments(with_intercept(weight, linear) / weight, with_intercept(weight, squares) / weight)

@@ -1,7 +1,6 @@
 """The cost J(theta) and its derivatives, each one sum over the blocks."""
 
 import math
-import os
 from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -14,8 +13,10 @@ from mlfit.arrays import Floats, Mask, along_rows, inner
 from mlfit.families.curvature import Curvature
 from mlfit.families.loss import Loss
 from mlfit.matrices.block import Block, with_intercept
+from mlfit.matrices.factor import EPSILON
 from mlfit.matrices.matrix import Dense
 from mlfit.objective.design import Design
+from mlfit.objective.expansion import Expansion
 from mlfit.objective.penalty import Penalty
 
 CurvatureOf = Callable[[Block], Curvature]
@@ -30,6 +31,7 @@ class Origin(NamedTuple):
     cost: float
     cost_scale: float
     curvature: float  # of the parabola that falls from here, at this slope, to zero
+    rounding: float  # a cost that is only the rounding of the scores
 
 
 _origins: WeakKeyDictionary[Design, dict[Loss, Origin]] = WeakKeyDictionary()  # the same for every penalty
@@ -103,23 +105,6 @@ class Objective:
             result += self.penalty.gradient(theta)
         return result
 
-    def largest_score(self, theta: Floats) -> float:
-        return max(self.design.blocks.collect(lambda block: float(np.abs(block.times(theta)).max(initial=0))))
-
-    def curvature_at(self, theta: Floats, saturation: float | None = None) -> CurvatureOf:
-        """A block that stays in memory remembers its curvature until it is asked about another theta."""
-        loss, key = self.loss, os.urandom(8)
-
-        def curvature_of(block: Block) -> Curvature:
-            memo = block.memo
-            if memo is None or memo[0] != key:
-                z = block.scores(theta)
-                z = z if saturation is None else loss.saturated(z, block.target, saturation)
-                memo = block.memo = key, loss.curvature(z, block.target, block.weights)
-            return memo[1]
-
-        return curvature_of
-
     def hessian_times(self, curvature_of: CurvatureOf, vector: Floats) -> Floats:
         intercept, features = self.design.blocks.sum(
             lambda block: block.correlate(curvature_of(block).times(block.times(vector)))
@@ -128,17 +113,14 @@ class Objective:
 
     def hessian_edge(self, curvature_of: CurvatureOf) -> tuple[Floats, Floats]:
         """The Hessian's diagonal, and its row for the intercept."""
-
-        def sums(block: Block) -> tuple[Floats, Floats, Floats]:
-            diagonal = curvature_of(block).diagonal()
-            return *block.correlate(diagonal), block.features.squares_times(diagonal)
-
-        corner, linear, squares = self.design.blocks.sum(sums)
+        corner, linear, squares = self.design.blocks.sum(lambda block: block.edge(curvature_of(block).diagonal()))
         diagonal = with_intercept(corner, squares) / self.design.weight
         return diagonal + along_rows(self.penalty.l2, diagonal), with_intercept(corner, linear) / self.design.weight
 
     def hessian(self, curvature_of: CurvatureOf, basis: Floats | None = None) -> dict[tuple[int, int], Floats]:
         """The square for each pair of a row's scores. With a basis B it is B' H B, computed from X B."""
+        if self.loss.is_quadratic and basis is None:
+            return {(0, 0): self.design.gram + np.diag(self.penalty.l2)}
         pairs = list(combinations_with_replacement(range(self.scores_per_row), 2))
 
         def grams(block: Block) -> Floats:
@@ -151,6 +133,27 @@ class Objective:
         return {
             pair: square + ridge if pair[0] == pair[1] else -square for pair, square in zip(pairs, squares, strict=True)
         }
+
+    def flat_hessian(self, curvature_of: CurvatureOf) -> Floats:
+        """One square matrix, for a flattened theta."""
+        squares, size, scores = self.hessian(curvature_of), self.design.size, self.scores_per_row
+        if scores == 1:
+            return squares[0, 0]
+        matrix = np.empty((size, scores, size, scores))
+        for (first, second), square in squares.items():
+            matrix[:, first, :, second] = matrix[:, second, :, first] = square
+        return matrix.reshape(size * scores, -1)
+
+    def set_aside(self, expansion: Expansion) -> tuple[float, Floats]:
+        """The cost of the rows that the expansion sets aside, and the gradient without them."""
+        loss, intercept, features = self.design.blocks.sum(
+            lambda block: (expansion.loss_set_aside(block), *block.correlate(expansion.terms(block).slopes))
+        )
+        return loss / self.design.weight, self.penalised(intercept, features, expansion.theta)
+
+    def penalised(self, intercept: Floats, features: Floats, theta: Floats) -> Floats:
+        """Sums over all the rows, as a mean with the L2 penalty's gradient."""
+        return self._penalised(intercept, features, theta, self.design.weight)
 
     def reported(self, theta: Floats) -> Floats:
         """Theta as users see it."""
@@ -166,14 +169,18 @@ class Objective:
 def _measure_origin(design: Design, loss: Loss) -> Origin:
     zero = np.zeros((design.size, *loss.score_shape))
 
-    def sums(block: Block) -> tuple[float, float, float]:
-        values, slopes = loss.values_and_slopes(block.scores(zero), block.target)
-        return block.weighted(values).sum(), block.weighted(np.abs(values)).sum(), block.weighted(slopes**2).sum()
+    def sums(block: Block) -> tuple[float, ...]:
+        z = block.scores(zero)
+        values, slopes = loss.values_and_slopes(z, block.target)
+        rounding = (
+            0.0 if block.offset is None else inner(loss.curvature(z, block.target, block.weights).diagonal(), z * z)
+        )
+        return *(block.weighted(part).sum() for part in (values, np.abs(values), slopes**2)), rounding
 
-    cost, size, slope_squares = (float(total) / design.weight for total in design.blocks.sum(sums))
+    cost, size, slope_squares, rounding = (float(total) / design.weight for total in design.blocks.sum(sums))
     scale = 2 * size or 1.0
     curvature = slope_squares / scale / math.sqrt(math.prod(loss.score_shape))
-    return Origin(cost, scale, 1.0 if loss.is_quadratic else curvature or 1.0)
+    return Origin(cost, scale, 1.0 if loss.is_quadratic else curvature or 1.0, (4 * EPSILON) ** 2 * rounding)
 
 
 def _loss_and_gradient(loss: Loss, block: Block, theta: Floats) -> tuple[float, Floats, Floats]:

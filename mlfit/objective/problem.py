@@ -8,17 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats, along_rows, inner, same
+from mlfit.arrays import Floats, inner, same
 from mlfit.matrices.block import Block
 from mlfit.objective.coordinates import Coordinates, Scaled, Whitened
-from mlfit.objective.cost_model import hessian_price
+from mlfit.objective.cost_model import hessian_passes
+from mlfit.objective.expansion import Expansion
+from mlfit.objective.hessian import Hessian
 from mlfit.objective.objective import Objective
+from mlfit.objective.wall import share_before_wall
+from mlfit.objective.whitening import Dependence
+
+__all__ = ["Hessian", "Point", "Problem", "Usage"]
 
 
 class Point(NamedTuple):
     x: Floats
     value: float  # scaled, with any L1 penalty
     gradient: Floats  # of the smooth part
+    theta_gradient: Floats  # the same, in theta and unscaled
 
 
 @dataclass
@@ -29,10 +36,13 @@ class Usage:
 
 
 class Problem:
-    def __init__(self, objective: Objective, coordinates: Coordinates) -> None:
-        self.objective, self.coordinates = objective, coordinates
+    def __init__(self, objective: Objective, coordinates: Coordinates, dependence: Dependence | None = None) -> None:
+        """`dependence` is None where the columns were not checked."""
+        self.objective, self.coordinates, self.dependence = objective, coordinates, dependence
+        self.loss, self.fitted = objective.loss, coordinates.fitted
         self.shape = (coordinates.size, *objective.loss.score_shape)
-        self.size = math.prod(self.shape)
+        self.size, self.theta_shape = math.prod(self.shape), objective.shape
+        self.intercepts = objective.scores_per_row * int(objective.free[0])  # they come first in x
         self.cost_scale = coordinates.cost_scale
         self.usage = Usage()
         self.before_pass: Callable[[], None] = lambda: None
@@ -40,7 +50,13 @@ class Problem:
 
     @cached_property
     def sample(self) -> "Problem | None":
-        return Problem(self.objective.sample, self.coordinates) if self.objective.sample else None
+        """None with outliers, which a sample would either miss or be ruled by."""
+        sample = self.objective.sample
+        return None if sample is None or self.has_outliers else self.with_objective(sample)
+
+    def with_objective(self, objective: Objective) -> "Problem":
+        """In the same coordinates. Its passes count towards this problem's."""
+        return _Subproblem(objective, self)
 
     def theta(self, x: Floats) -> Floats:
         return self.coordinates.to_theta(x.reshape(self.shape))
@@ -62,6 +78,14 @@ class Problem:
         weights = self.objective.penalty.l1 * self.coordinates.scales / self.cost_scale
         return np.repeat(weights, self.objective.scores_per_row)
 
+    @property
+    def l2(self) -> Floats | None:
+        """The L2 penalty is l2 . x^2 / 2, in coordinates that keep the columns apart."""
+        if not (self.objective.penalty.strength.l2 and isinstance(self.coordinates, Scaled)):
+            return None
+        weights = self.objective.penalty.l2 * self.coordinates.scales**2 / self.cost_scale
+        return np.repeat(weights, self.objective.scores_per_row)
+
     def count_pass(self, share: float = 1.0) -> None:
         self.before_pass()
         self.usage.passes += share
@@ -76,7 +100,7 @@ class Problem:
             self.usage.evaluations += 1
             self.usage.gradient_evaluations += 1
             cost, gradient = self.objective.cost_and_gradient(self.theta(x))
-            point = self._last = Point(x, self._scaled(cost), self.pull_back(gradient))
+            point = self._last = Point(x, self._scaled(cost), self.pull_back(gradient), gradient)
         return point
 
     def value(self, x: Floats) -> float:
@@ -96,64 +120,73 @@ class Problem:
         bend = self.objective.batch_curvature(batch, self.theta(direction)) / self.cost_scale
         return bend / (inner(direction, direction) or 1.0)
 
-    def hessian(self, x: Floats, saturation: float | None = None) -> "Hessian":
-        return Hessian(self, x, saturation)
+    def share_before_wall(self, point: Point, direction: Floats, rate: float) -> float:
+        """Of a step along which the value begins to fall at this rate, of which the wall may take a tenth."""
+        objective, unit = self.objective, self.cost_scale * self.objective.design.weight
+        self.count_pass()
+        arguments = (
+            objective.loss.exact,
+            self.theta(point.x),
+            self.theta(direction),
+            point.value * unit,
+            rate * unit / 10,
+        )
+        return min(objective.design.blocks.collect(lambda block: share_before_wall(block, *arguments)))
+
+    def hessian(self, x: Floats) -> Hessian:
+        return Hessian(self, Expansion(self.objective.loss, self.theta(x)))
 
     @property
     def has_unit_hessian(self) -> bool:
-        return self.objective.loss.is_quadratic and isinstance(self.coordinates, Whitened)
+        return self.loss.is_quadratic and isinstance(self.coordinates, Whitened)
 
     @cached_property
+    def hessian_passes(self) -> float:
+        return hessian_passes(self.objective, self.objective.scores_per_row)
+
+    @property
     def hessian_price(self) -> float:
-        return hessian_price(self.objective, self.objective.scores_per_row)
+        return self.hessian_passes
+
+    @property
+    def has_outliers(self) -> bool:
+        return self.objective.design.outliers.exist
+
+    def outlier_move(self, direction: Floats) -> float:
+        """The most that a step moves any score through one outlying cell."""
+        outliers = self.objective.design.outliers
+        return float(np.abs(self.theta(direction)[outliers.positions].T * outliers.farthest).max(initial=0))
+
+    @property
+    def outlier_ratio(self) -> float:
+        outliers = self.objective.design.outliers
+        return float(np.max(np.abs(outliers.farthest) / outliers.usual, initial=1))
+
+    @property
+    def is_uneven(self) -> bool:
+        return self.objective.design.is_uneven
+
+    @property
+    def rounding(self) -> float:
+        return self.objective.origin.rounding / self.cost_scale
+
+    @property
+    def value_at_zero(self) -> float:
+        return self.objective.origin.cost / self.cost_scale
+
+    @property
+    def separated_below(self) -> float:
+        return self.objective.separated_below / self.cost_scale
+
+    def share_of(self, whole: "Problem") -> float:
+        """Of its weight."""
+        return self.objective.design.weight / whole.objective.design.weight
 
 
-class Hessian:
-    """The smooth part's second derivatives at one x. Nothing is computed until it is asked for."""
+class _Subproblem(Problem):
+    def __init__(self, objective: Objective, whole: Problem) -> None:
+        super().__init__(objective, whole.coordinates)
+        self._whole, self._rows = whole, objective.design.rows / whole.objective.design.rows
 
-    def __init__(self, problem: Problem, x: Floats, saturation: float | None) -> None:
-        self._problem, self._objective = problem, problem.objective
-        self._curvature_of = problem.objective.curvature_at(problem.theta(x), saturation)
-
-    def times(self, vector: Floats) -> Floats:
-        problem = self._problem
-        problem.count_pass()
-        return problem.pull_back(self._objective.hessian_times(self._curvature_of, problem.theta(vector)))
-
-    def preconditioner(self) -> Floats:
-        """A diagonal to divide by. In whitened coordinates the identity is one already."""
-        problem, objective = self._problem, self._objective
-        if not isinstance(problem.coordinates, Scaled):
-            return np.ones(problem.size)
-        problem.count_pass()
-        diagonal, intercept_row = objective.hessian_edge(self._curvature_of)
-        diagonal = problem.coordinates.diagonal(diagonal, intercept_row)
-        if problem.l1 is None:
-            # When few rows are still curved, most directions have the penalty's curvature exactly.
-            # Conjugate gradients take all of those in one step, unless a diagonal spreads them out.
-            curved_rows = objective.design.rows * intercept_row[0].mean() / objective.origin.curvature
-            say = float(np.clip(curved_rows / objective.design.size, 0.03, 1))
-            ridge = objective.penalty.l2 * problem.coordinates.scales**2
-            diagonal = say * diagonal + (1 - say) * along_rows(ridge, diagonal)
-        return np.maximum(diagonal.ravel() / problem.cost_scale, 1e-30)
-
-    def matrix(self) -> Floats:
-        """Directions that change nothing get a curvature of 1, so that only real flatness is singular."""
-        problem, coordinates, scores = (self._problem, self._problem.coordinates, self._objective.scores_per_row)
-        if problem.has_unit_hessian:
-            return np.eye(problem.size)
-        problem.count_pass()
-        is_delicate = isinstance(coordinates, Whitened) and coordinates.whitening.is_delicate
-        basis = coordinates.to_theta(np.eye(coordinates.size)) if is_delicate else None
-        matrix = np.empty((coordinates.size, scores, coordinates.size, scores))
-        for (first, second), square in self._objective.hessian(self._curvature_of, basis).items():
-            square = square if is_delicate else coordinates.pull_back(coordinates.pull_back(square).T)
-            matrix[:, first, :, second] = matrix[:, second, :, first] = square / problem.cost_scale
-        if scores > 1:
-            is_penalised = not self._objective.penalty.strength.is_zero
-            shared = np.arange(int(self._objective.free[0]) if is_penalised else coordinates.size)
-            matrix[shared, :, shared, :] += 1 / scores
-        if isinstance(coordinates, Scaled):
-            held = np.flatnonzero(coordinates.scales == 0)
-            matrix[held, :, held, :] = np.eye(scores)
-        return matrix.reshape(problem.size, problem.size)
+    def count_pass(self, share: float = 1.0) -> None:
+        self._whole.count_pass(share * self._rows)

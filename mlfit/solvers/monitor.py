@@ -75,7 +75,7 @@ class Monitor:
             raise Stop(Status.MAX_ITER)
         self.clock.check()
 
-    def certify(self, x: Floats, value: float, has_moved: bool) -> None:
+    def certify(self, x: Floats, value: float, floor: float, has_moved: bool) -> None:
         """Newton's method has shown x to be optimal by the test that the reference itself would make."""
         self.iterations += has_moved
         with self.clock.paused():
@@ -83,7 +83,7 @@ class Monitor:
                 self._examine(x, value)
             self.x = x
             if self._reference.known is None:
-                self._reference.known = Optimum(Status.CONVERGED, x, self.cost)
+                self._reference.known = Optimum(Status.CONVERGED, x, self.cost, floor * self._problem.cost_scale)
         raise Stop(Status.CONVERGED)
 
     def final_status(self, status: Status) -> Status:
@@ -97,8 +97,10 @@ class Monitor:
             if status in (Status.CONVERGED, Status.DIVERGED, Status.SEPARATED):
                 return status
             if self._reference.known or status == Status.STALLED or self._is_level():
-                return self._verdict() or status
-            return status
+                status = self._verdict() or status
+            start = self._objective.origin.cost
+            has_risen = self.cost > start + self._allowance(start)
+            return Status.DIVERGED if has_risen and status != Status.SEPARATED else status
 
     def _cost_at(self, x: Floats, value: float | None) -> float:
         if value is None and (point := self._problem.remembered(x)):
@@ -122,7 +124,8 @@ class Monitor:
         return self.iterations / self._budgets.max_iter if self._budgets.max_iter else None
 
     def _allowance(self, optimum: float) -> float:
-        return allowance(self._budgets.tol, optimum, self._objective.origin.cost)
+        origin = self._objective.origin
+        return max(allowance(self._budgets.tol, optimum, origin.cost), origin.rounding)
 
     def _test_convergence(self) -> None:
         is_near = abs(self._gain) <= _NEAR * self._allowance(self.cost) or self._is_exact_fit()
@@ -142,11 +145,10 @@ class Monitor:
 
     def _verdict(self) -> Status | None:
         is_sane = self.cost <= self._objective.origin.cost
-        optimum = self._reference.optimum(near=self._problem.theta(self.x) if is_sane else None)
+        optimum = self._reference.sharp_optimum(near=self._problem.theta(self.x) if is_sane else None)
         if optimum.status == Status.SEPARATED:
             return Status.SEPARATED
-        # The reference is itself up to a hundredth of the allowance above the optimum.
-        is_within = self.cost - optimum.cost <= 0.99 * self._allowance(optimum.cost)
+        is_within = self.cost - optimum.floor <= self._allowance(optimum.floor)
         return Status.CONVERGED if optimum.status == Status.CONVERGED and is_within else None
 
     def _review_progress(self) -> None:

@@ -8,7 +8,7 @@ from mlfit import progress
 from mlfit.arrays import Floats
 from mlfit.errors import UsageError
 from mlfit.families.loss import Loss
-from mlfit.objective.coordinates import Coordinates, Whitened
+from mlfit.objective.coordinates import Coordinates
 from mlfit.objective.cost_model import square_bytes
 from mlfit.objective.objective import Objective
 from mlfit.objective.problem import Problem, Usage
@@ -85,7 +85,9 @@ def run_method(
         status = stop.status
     status = monitor.final_status(status)
 
-    theta, cost = _without_dependents(problem.theta(monitor.x), reference.problem), monitor.cost
+    theta, cost = problem.theta(monitor.x), monitor.cost
+    if (dependence := reference.problem.dependence) is not None:
+        theta = dependence.removed_from(theta)
     reported = problem.objective.reported(theta)
     if method.is_newton and status == Status.CONVERGED:
         reported, cost = refine(problem, reported) or (reported, cost)
@@ -120,14 +122,4 @@ def _name_of_auto(problem: Problem) -> str:
         return "proximal-newton"
     if problem.has_unit_hessian:
         return "direct"
-    return "newton" if problem.hessian_price < math.inf else "newton-pcg"
-
-
-def _without_dependents(theta: Floats, problem: Problem) -> Floats:
-    """The same scores, with each dependent column's share moved to the columns that it repeats."""
-    if not isinstance(problem.coordinates, Whitened):
-        return theta
-    whitening = problem.coordinates.whitening
-    theta = theta - whitening.vanishing @ theta[whitening.dependent]
-    theta[whitening.dependent] = 0
-    return theta
+    return "newton" if problem.hessian_passes < math.inf else "newton-pcg"

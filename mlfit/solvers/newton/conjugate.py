@@ -15,6 +15,7 @@ class Progress(NamedTuple):
 
     solution: Floats
     residual: Floats
+    correction: Floats  # M^-1 r
     decrease: float  # of the quadratic that the system minimises, so far
     residual_size: float  # r' M^-1 r
 
@@ -24,7 +25,7 @@ def conjugate_gradients(times: Operator, precondition: Operator, right_side: Flo
     solution, residual, decrease = np.zeros_like(right_side), right_side.copy(), 0.0
     direction = precondition(residual)
     size = inner(residual, direction)
-    yield Progress(solution, residual, decrease, size)
+    yield Progress(solution, residual, direction, decrease, size)
     while size > 0:
         product = times(direction)
         # Along a direction without curvature the step is long, and the line search will cut it.
@@ -35,6 +36,6 @@ def conjugate_gradients(times: Operator, precondition: Operator, right_side: Flo
         decrease += length * size / 2
         preconditioned = precondition(residual)
         size, previous = inner(residual, preconditioned), size
-        yield Progress(solution, residual, decrease, size)
+        yield Progress(solution, residual, preconditioned, decrease, size)
         direction *= size / previous
         direction += preconditioned

@@ -8,21 +8,24 @@ import numpy as np
 
 from mlfit.arrays import Floats, inner
 from mlfit.objective.problem import Point, Problem
+from mlfit.solvers.newton.certificate import Certificate, certify
 from mlfit.solvers.newton.lasso_step import LassoStepper
-from mlfit.solvers.newton.line_search import line_search
-from mlfit.solvers.newton.newton_step import SmoothStepper, Step, Stepper
+from mlfit.solvers.newton.line_search import COST_ROUNDING, first_trials, line_search
+from mlfit.solvers.newton.model import Model, Step, Stepper, gap_for
+from mlfit.solvers.newton.newton_step import SmoothStepper
 from mlfit.solvers.newton.quasi_newton_step import QuasiNewtonStepper
 from mlfit.solvers.newton.sampled_step import SampledStepper
 
-# Newton's decrement is the true gap near a minimum, and half of it where rows separate.
-_SAFETY = 4
-_ROUNDING = 1e-14
 _MOST_ITERATIONS = 10_000
+_MOST_IDLE = 4  # steps that gain nothing
+_SETTLED_MOVE = 1e-2  # of a score: one more step leaves its row's curvature right to four digits
+_MOST_SETTLING = 6  # steps; from a move of 1, Newton's method needs three
+_SAMPLE_GAIN = 1e-3  # of the cost: past this only a sample's noise is left to fit, and its rare features would run away
 
 
 class Iterate(NamedTuple):
     point: Point
-    is_optimal: bool
+    floor: float | None = None  # under the optimum's value, and within the tolerance of the point's
     has_moved: bool = True
 
 
@@ -31,66 +34,99 @@ def allowance(tol: float, optimum: float, at_zero: float) -> float:
     return tol * max(abs(optimum), 1e-12 * abs(at_zero))
 
 
+def allowed_gap(problem: Problem, point: Point, tol: float) -> float:
+    """At the lowest optimum from which the point is within the tolerance."""
+    return max(allowance(tol, point.value / (1 + tol), problem.value_at_zero), problem.rounding)
+
+
 def choose_stepper(problem: Problem) -> Stepper:
-    loss = problem.objective.loss
-    is_curved = loss.is_likelihood and not loss.is_quadratic
-    if is_curved and problem.hessian_price < math.inf and problem.sample:
+    is_curved = problem.loss.is_likelihood and not problem.loss.is_quadratic
+    if is_curved and problem.hessian_passes < math.inf and problem.sample:
         return SampledStepper(problem, problem.sample)
     if problem.l1 is not None:
         return LassoStepper(problem)
-    return QuasiNewtonStepper(problem) if is_curved and problem.hessian_price == math.inf else SmoothStepper(problem)
+    if is_curved and problem.hessian_passes == math.inf and not problem.has_outliers:
+        return QuasiNewtonStepper(problem)
+    return SmoothStepper(problem)
 
 
 def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
-    """Ends with an optimal iterate, or without one if it stalls."""
-    point, damping, idle = problem.at(x), 0.0, 0
-    at_zero = problem.objective.origin.cost / problem.cost_scale
+    """Ends with an iterate that has a floor, or without one if it stalls."""
+    point, damping, aim, settling = problem.at(x), 0.0, 1.0, 0
+    progress = _Progress(problem)
     for _ in range(_MOST_ITERATIONS):
-        allowed = allowance(tol, point.value, at_zero) / _SAFETY
-        rounding = allowance(_ROUNDING, point.value, at_zero)
-        step = stepper.step(point, allowed, damping)
-        if not math.isfinite(step.gap):
+        allowed = allowed_gap(problem, point, tol)
+        model = Model.at(problem, point)
+        step = stepper.step(model, aim * allowed, damping)
+        if step.is_hopeless or not math.isfinite(step.decrease):
             return
-        is_close = step.gap <= allowed and not damping
-        if is_close and (step.is_proven or step.gap <= 10 * rounding or _is_short(problem, step)):
-            yield _last_step(problem, point, step, rounding)
+        found, is_close = None, gap_for(step.decrease) <= allowed
+        if problem.loss.is_likelihood and point.value <= allowed:  # no loss is negative
+            yield _last_step(problem, point, Certificate(point.value, step, None))
             return
-        found = line_search(problem, point, step, (bold or is_close) and step.may_stretch)
-        if found is None or (idle := idle + 1 if found[0].value >= point.value else 0) > 3:
-            if is_close:
-                yield Iterate(point, is_optimal=True, has_moved=False)
-            if is_close or not damping:
+        if step.expected_gap <= aim * allowed and not damping:
+            certificate = certify(model, step, stepper, allowed)
+            progress.note(certificate)
+            if certificate.gap <= allowed:
+                settling += 1
+                if _is_settled(problem, certificate) or settling > _MOST_SETTLING:
+                    yield _last_step(problem, point, certificate)
+                    return
+                step = certificate.step
+            elif certificate.gap < math.inf:
+                aim /= 4  # the solve left more than it foresaw
+            elif gap_for(certificate.step.decrease) > allowed:
+                found = first_trials(problem, point, certificate.step)
+        found = found or line_search(problem, point, step, (bold or is_close) and step.may_stretch)
+        if found is None or progress.has_ended(found[0], step):
+            if not damping:
                 return
             damping = 0.0
             continue
-        if not problem.objective.loss.is_likelihood:
-            damping = _next_damping(damping, step, found[1], allowed)
+        if not problem.loss.is_likelihood:
+            damping = 0.0 if is_close else _next_damping(damping, step, found[1])
         point = found[0]
-        yield Iterate(point, is_optimal=False)
+        yield Iterate(point)
 
 
-def _is_short(problem: Problem, step: Step) -> bool:
-    """The quadratic model holds while no score moves far. One that does is sliding down a flat tail
-    of the loss, where an outlier's curvature can hide how much the other rows still have to gain."""
-    if problem.objective.loss.is_quadratic:
-        return True
-    problem.count_pass(0.5)
-    return problem.objective.largest_score(problem.theta(step.direction)) < 0.5
+class _Progress:
+    """A step gains if it lowers the cost, or the promise of a step. An outlier may need many that do neither:
+    it stops ruling its column only when its score has reached the logarithm of its size, and a step adds 1."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._value = self._decrease = math.inf
+        self._idle, self._steps_down_tails = 0, 2 * math.log(problem.outlier_ratio)
+
+    def note(self, certificate: Certificate) -> None:
+        if certificate.rows is not None and certificate.rows.overshooting and self._steps_down_tails > 0:
+            self._idle, self._steps_down_tails = 0, self._steps_down_tails - 1
+
+    def has_ended(self, point: Point, step: Step) -> bool:
+        has_gained = point.value + COST_ROUNDING * abs(point.value) < self._value or step.decrease < self._decrease / 2
+        self._value, self._decrease = min(self._value, point.value), min(self._decrease, step.decrease)
+        self._idle = 0 if has_gained else self._idle + 1
+        return self._idle > _MOST_IDLE
 
 
-def _last_step(problem: Problem, point: Point, step: Step, rounding: float) -> Iterate:
+def _is_settled(problem: Problem, certificate: Certificate) -> bool:
+    """A row that adds nothing to the cost may yet decide a theta and its standard error."""
+    return not problem.is_uneven or certificate.rows is None or certificate.rows.largest_move <= _SETTLED_MOVE
+
+
+def _last_step(problem: Problem, point: Point, certificate: Certificate) -> Iterate:
     """The cost is already good enough, but this step doubles the digits of theta."""
-    if step.decrease <= rounding:
-        is_safe = step.is_proven or inner(step.direction, step.direction) < 1e-8
-        return Iterate(point._replace(x=point.x + is_safe * step.direction), is_optimal=True, has_moved=False)
-    last = problem.at(point.x + step.direction)
-    return Iterate(last, True) if last.value <= point.value else Iterate(point, True, has_moved=False)
+    step, rows, floor = certificate.step, certificate.rows, point.value - certificate.gap
+    rounding = allowance(COST_ROUNDING, point.value, problem.value_at_zero)
+    x, is_visible = point.x + step.direction, step.decrease > rounding
+    is_short = rows is not None and rows.largest_move <= _SETTLED_MOVE and not problem.has_outliers
+    if not step.direction.any() or (is_short and not is_visible):
+        return Iterate(point._replace(x=x), floor, has_moved=False)
+    last = problem.at(x)
+    return Iterate(last, floor, is_visible) if last.value <= point.value + rounding else Iterate(point, floor, False)
 
 
-def _next_damping(damping: float, step: Step, length: float, allowed: float) -> float:
+def _next_damping(damping: float, step: Step, length: float) -> float:
     """Levenberg's remedy for a loss, such as Huber's, that is straight for most rows."""
-    if step.gap <= allowed:
-        return 0.0
     if length >= 1:
         return damping / 10 if damping > 1e-12 else 0.0
     curvature = 2 * step.decrease / inner(step.direction, step.direction)
@@ -99,15 +135,14 @@ def _next_damping(damping: float, step: Step, length: float, allowed: float) -> 
 
 def head_start(problem: Problem) -> Floats | None:
     """The optimum of a sample. On tall data it leaves only a few passes to make."""
-    if problem.sample is None:
+    if (sample := problem.sample) is None:
         return None
-    sample, objective = problem.sample, problem.objective
-    sample.before_pass = problem.before_pass
     x: Floats = np.zeros(problem.size)
-    # Past this tolerance only the sample's noise is left to fit, and its rare features would run away.
-    for iterate in newton_iterates(sample, x, 1e-3, choose_stepper(sample)):
-        x = iterate.point.x
-        if iterate.point.value * sample.cost_scale < sample.objective.separated_below:
+    value = sample.value_at_zero
+    for point, _, _ in newton_iterates(sample, x, _SAMPLE_GAIN**2, choose_stepper(sample)):
+        x, gain, value = point.x, value - point.value, point.value
+        if value < sample.separated_below:
             return None
-    problem.usage.passes += sample.usage.passes * sample.objective.design.rows / objective.design.rows
-    return x if problem.at(x).value * problem.cost_scale < objective.origin.cost else None
+        if gain <= _SAMPLE_GAIN * abs(value):
+            break
+    return x if problem.at(x).value < problem.value_at_zero else None

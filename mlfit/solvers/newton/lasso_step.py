@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Floats, Mask, inner
-from mlfit.objective.penalty import shrink
-from mlfit.objective.problem import Point, Problem
+from mlfit.matrices.factor import EPSILON
+from mlfit.objective.problem import Problem
 from mlfit.solvers.newton.conjugate import Operator, conjugate_gradients
-from mlfit.solvers.newton.newton_step import DISTRUST, Patience, Step, forcing, hidden_gain
+from mlfit.solvers.newton.model import Minimum, Model, Step, gap_for
+from mlfit.solvers.newton.newton_step import SlowSolves, forcing
+from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient
 
-_WORTH_FORMING = 60  # passes
-_LAST_DIGIT = 1e-15  # a coefficient cannot move by a smaller share of itself
+_WORTH_FORMING = 60  # passes: about what a whole fit takes by products
 _MOST_ROUNDS = 400
 _MOST_PRODUCTS = 200
 
@@ -26,6 +27,13 @@ _MOST_PRODUCTS = 200
 class _Solved(NamedTuple):
     direction: Floats
     negligible: float  # the squared size of a move against the signs that is not worth another solve
+    bend: Floats | None = None  # the Hessian times the direction, if that is known
+
+
+class _State(NamedTuple):
+    direction: Floats  # kept apart from x, whose last digit is too coarse for it
+    slope: Floats  # of the model's smooth part
+    decrease: float
 
 
 Solve = Callable[[Floats, Mask, Floats, Floats], _Solved]
@@ -35,105 +43,99 @@ class LassoStepper:
     def __init__(self, problem: Problem) -> None:
         assert problem.l1 is not None
         self._problem, self._l1 = problem, problem.l1
-        self._rent_paid, self._patience = 0, Patience()
-        # The penalty keeps nearly dependent columns from being active together, which is what DISTRUST allows for.
-        self._distrust = DISTRUST if problem.hessian_price < math.inf else DISTRUST / 100
+        self._products, self._slow_solves, self._bound = 0, SlowSolves(), ResidualBound(problem)
         self._matrix: Floats | None = None
 
-    def step(self, point: Point, allowed: float, damping: float) -> Step:
-        problem, hessian = self._problem, self._problem.hessian(point.x)
-        if problem.hessian_price <= max(_WORTH_FORMING, self._rent_paid):
-            if self._matrix is None or not problem.objective.loss.is_quadratic:
+    def step(self, model: Model, allowed: float, damping: float) -> Step:
+        problem, hessian = self._problem, model.hessian
+        if problem.hessian_passes <= max(_WORTH_FORMING, self._products):
+            if self._matrix is None or not problem.loss.is_quadratic:
                 self._matrix = hessian.matrix()
-            return self.step_with(self._matrix, point, allowed, damping)
+            return self.step_with(self._matrix, model, allowed, damping)
 
         def times(vector: Floats) -> Floats:
-            self._rent_paid += 1
+            self._products += 1
             return hessian.times(vector) + damping * vector
 
         diagonal = hessian.preconditioner() + damping
-        return self._minimise(point, allowed, times, diagonal, partial(_solve_iteratively, times, diagonal), False)
+        return self._minimise(model, allowed, times, diagonal, partial(_solve_iteratively, times, diagonal), False)
 
-    def step_with(self, matrix: Floats, point: Point, allowed: float, damping: float) -> Step:
+    def step_with(self, matrix: Floats, model: Model, allowed: float, damping: float) -> Step:
         """With this matrix for the Hessian."""
         matrix = matrix + damping * np.eye(len(matrix))
-        diagonal = matrix.diagonal() + 1e-30
-        return self._minimise(point, allowed, matrix.__matmul__, diagonal, partial(_solve_formed, matrix), True)
+        diagonal = np.where(matrix.diagonal() > 0, matrix.diagonal(), EPSILON**2)
+        solve = partial(_solve_formed, matrix, diagonal)
+        return self._minimise(model, allowed, matrix.__matmul__, diagonal, solve, True)
 
     def _minimise(
-        self, point: Point, allowed: float, times: Operator, diagonal: Floats, solve: Solve, is_formed: bool
+        self, model: Model, allowed: float, times: Operator, diagonal: Floats, solve: Solve, is_formed: bool
     ) -> Step:
-        z, slope, decrease = point.x, point.gradient, 0.0
-        first = math.nan
-        # With a matrix at hand, a solve is cheap and shows all that is left, so the last one must vouch.
-        doubt = math.inf if is_formed else 0.0
+        point = model.point
+        state, first = _State(np.zeros_like(point.x), point.gradient, 0.0), math.nan
         for _ in range(_MOST_ROUNDS):
-            descent = -np.where(z != 0, slope + self._l1 * np.sign(z), shrink(slope, self._l1))
+            z = point.x + state.direction
+            descent = -shortest_subgradient(z, state.slope, self._l1)
             size = inner(descent, descent / diagonal)
             first = size if math.isnan(first) else first
-            remainder = self._distrust * size + (
-                0 if is_formed else self._gap_of_a_pair(z, descent, size, diagonal, point)
-            )
-            is_enough = remainder <= allowed / 2 or size <= first * (1e-6 if is_formed else forcing(decrease, point))
-            if not size or decrease + remainder + doubt <= allowed or (decrease > allowed and is_enough):
+            remainder = self._bound(z, -descent, -descent / diagonal, point.value)
+            minimum = Minimum(model.hessian, state.direction, state.decrease, remainder, lambda r: r / diagonal)
+            is_rough_enough = size <= first * (1e-6 if is_formed else forcing(state.decrease, point))
+            if minimum.expected_gap <= allowed or remainder <= allowed / 2:
+                break
+            if gap_for(state.decrease) > allowed and is_rough_enough:
                 break
             signs = np.sign(np.where(z != 0, z, descent))
-            moved = self._move(z, slope, signs, _on_face(solve, descent, z, signs, diagonal), times)
-            moved = moved or self._move(z, slope, signs, descent / diagonal, times)
-            if moved is None:
-                remainder = size  # nothing but rounding is left
+            move = partial(self._move, point.x, state, signs, times)
+            if (moved := move(*_on_face(solve, descent, z, signs, diagonal)) or move(descent / diagonal)) is None:
                 break
-            z, slope, decrease = moved[0], moved[1], decrease + moved[2]
-            doubt = moved[2] if is_formed else 0.0
+            state = moved
         else:
-            if not is_formed:
-                return self._patience.cut_short(Step(z - point.x, decrease, decrease + remainder, may_stretch=False))
-        return Step(z - point.x, decrease, decrease + remainder, may_stretch=False)
-
-    def _gap_of_a_pair(self, z: Floats, descent: Floats, size: float, diagonal: Floats, point: Point) -> float:
-        """The duality gap of the worst pair of nearly equal columns, which the diagonal does not show."""
-        is_penalised = self._l1 > 0
-        excess = float(np.max(np.abs(descent[is_penalised]) / self._l1[is_penalised], initial=0))
-        by_trading_weight = 2 * excess * float(np.max(self._l1 * np.abs(z)))
-        by_growing_apart = excess**2 * abs(point.value)
-        ceiling = hidden_gain(size - _LAST_DIGIT**2 * inner(z, z * diagonal), point)
-        return min(by_trading_weight + by_growing_apart, ceiling)
+            return self._slow_solves.cut_short(Step.to(minimum))
+        return Step.to(minimum)
 
     def _move(
-        self, z: Floats, slope: Floats, signs: Floats, direction: Floats, times: Operator
-    ) -> tuple[Floats, Floats, float] | None:
-        """The new point, its slope and the gain. Coefficients that would cross zero stop there."""
+        self,
+        x: Floats,
+        state: _State,
+        signs: Floats,
+        times: Operator,
+        direction: Floats,
+        whole_bend: Floats | None = None,
+    ) -> _State | None:
+        """Coefficients that would cross zero stop there."""
+        z = x + state.direction
         shrinking = (direction * signs < 0) & (z != 0)
         first_crossing = float(np.min(-z[shrinking] / direction[shrinking], initial=np.inf))
         length = 1.0
         for _ in range(60):
-            moved = z + length * direction
-            moved[moved * signs <= 1e-14 * np.abs(z)] = 0
-            change = moved - z
-            bend = times(change)
-            linear, quadratic = inner(slope + self._l1 * signs, change), inner(change, bend) / 2
+            stops = ((z + length * direction) * signs <= 1e-14 * np.abs(z)) & (self._l1 > 0)
+            change = np.where(stops, -z, length * direction)
+            bend = whole_bend if whole_bend is not None and np.array_equal(change, direction) else times(change)
+            linear, quadratic = inner(state.slope + self._l1 * signs, change), inner(change, bend) / 2
             if linear + quadratic < 0:
-                return moved, slope + bend, -linear - quadratic
+                total = np.where(stops, -x, state.direction + change)
+                return _State(total, state.slope + bend, state.decrease - linear - quadratic)
             length = max(length / 4, first_crossing) if length > first_crossing else length / 4
         return None
 
 
-def _on_face(solve: Solve, descent: Floats, z: Floats, signs: Floats, diagonal: Floats) -> Floats:
+def _on_face(solve: Solve, descent: Floats, z: Floats, signs: Floats, diagonal: Floats) -> tuple[Floats, Floats | None]:
     """Newcomers that the solution would move against their signs are held at zero, and the rest solved again."""
     free = signs != 0
     while True:
-        direction, negligible = solve(descent, free, z, signs)
+        direction, negligible, bend = solve(descent, free, z, signs)
         contrary = np.where(z == 0, np.minimum(direction * signs, 0), 0)
         if not inner(contrary, contrary * diagonal) > negligible:
-            return direction
+            return direction, bend
         free = free & (contrary == 0)
 
 
-def _solve_formed(matrix: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> _Solved:
-    face = matrix[np.ix_(free, free)]
-    face[np.diag_indices_from(face)] = face.diagonal() * (1 + 1e-12) + 1e-30
+def _solve_formed(matrix: Floats, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> _Solved:
+    scales = diagonal[free] ** -0.5
+    face = matrix[np.ix_(free, free)] * scales * scales[:, None]
+    np.fill_diagonal(face, 1 + 1e-12)  # dependent columns may be free together
     direction = np.zeros_like(z)
-    direction[free] = np.linalg.solve(face, descent[free])
+    direction[free] = scales * np.linalg.solve(face, scales * descent[free])
     return _Solved(direction, negligible=0.0)
 
 
@@ -150,4 +152,5 @@ def _solve_iteratively(
         is_off_face = inner(beyond, beyond * diagonal) > max(progress.residual_size, 0.2 * progress.decrease)
         if is_off_face or progress.residual_size <= 0.01 * first or products == _MOST_PRODUCTS:
             break
-    return _Solved(progress.solution, negligible=2 * progress.decrease)  # stopping a larger one could undo the gain
+    # Stopping a larger move could undo the gain.
+    return _Solved(progress.solution, 2 * progress.decrease, descent - progress.residual)

@@ -1,156 +1,127 @@
 """The Newton step of a smooth cost, by a factor of the Hessian or by conjugate gradients."""
 
 import math
-from collections.abc import Iterator
-from itertools import chain
-from typing import NamedTuple, Protocol
+from functools import cached_property
 
 import numpy as np
 
 from mlfit.arrays import Floats, inner
 from mlfit.matrices.factor import inverse_root
-from mlfit.objective.coordinates import Scaled
-from mlfit.objective.problem import Hessian, Point, Problem
-from mlfit.solvers.newton.conjugate import Operator, Progress, conjugate_gradients
+from mlfit.objective.problem import Point, Problem
+from mlfit.solvers.newton.conjugate import Operator, conjugate_gradients
+from mlfit.solvers.newton.model import Minimum, Model, Step, gap_for
+from mlfit.solvers.newton.residual import ResidualBound
 
-# A residual is trusted only if it could grow this much and still not matter.
-DISTRUST = 1e6
-_FLATTEST = 1e-16  # the curvature between columns that agree to eight digits; products cannot show less
-_ROUNDING = 1e-27  # of the cost: the squared size of a gradient that is all rounding
-_CHEAP_HESSIAN = 8  # passes
-_MOST_PRODUCTS = 2_000
-_SPARE_PRODUCTS = 100
-_CRAWL = 0.8  # of the last gain
-_MOST_CRAWLS = 6
-
-
-class Step(NamedTuple):
-    direction: Floats
-    decrease: float  # what the quadratic model promises for the whole step
-    gap: float  # the most that it promises for any step: `decrease`, more if cut short, infinite to give up
-    is_proven: bool = False  # the gap holds for the cost itself, not only for its model
-    may_stretch: bool = True
-
-    def unproven(self, allowed: float) -> "Step":
-        """A step that says nothing of the gap, and so must not end the search."""
-        return self._replace(gap=self.decrease + 2 * allowed)
-
-
-class Stepper(Protocol):
-    def step(self, point: Point, allowed: float, damping: float) -> Step:
-        """`allowed` is the gap at which the search ends, so no more accuracy than that is of use."""
+_CHEAP_HESSIAN = 8  # passes: about what conjugate gradients take for one step in whitened coordinates
+_MOST_PRODUCTS = 2_000  # enough for 25 digits of r' M^-1 r at a condition number of 1e4
+_SLOW_RATIO = 0.8  # of a gain to the one before: at this rate nine digits take 100 such solves
+_MOST_SLOW_SOLVES = 6
 
 
 def forcing(decrease: float, point: Point) -> float:
-    """The share of its residual that a solve may leave. Less as the optimum nears, which keeps Newton's speed."""
+    """The share of its residual that a solve may leave (Nocedal and Wright, Numerical Optimization, section 7.1)."""
     return min(0.1, math.sqrt(decrease / (abs(point.value) or 1)))
-
-
-def hidden_gain(residual_size: float, point: Point) -> float:
-    """What a residual has left to give if it all lies between nearly equal columns."""
-    return max(residual_size - _ROUNDING * abs(point.value), 0.0) / _FLATTEST
 
 
 def factored_step(factor: Floats, gradient: Floats) -> Step:
     """With a root of the inverse Hessian."""
     whitened = gradient @ factor
-    decrease = inner(whitened, whitened) / 2
-    return Step(-factor @ whitened, decrease, decrease)
+    return Step(-factor @ whitened, inner(whitened, whitened) / 2)
 
 
-class Patience:
+class SlowSolves:
     """Ends a search after several solves that ran to their limit, each gaining nearly as much as the one before."""
 
     def __init__(self) -> None:
-        self._crawls, self._last_gain = 0, math.inf
+        self._count, self._last_gain = 0, math.inf
 
     def cut_short(self, step: Step) -> Step:
-        self._crawls += step.decrease > _CRAWL * self._last_gain
+        self._count += step.decrease > _SLOW_RATIO * self._last_gain
         self._last_gain = step.decrease
-        return step if self._crawls < _MOST_CRAWLS else step._replace(gap=math.inf)
+        return step._replace(is_hopeless=self._count >= _MOST_SLOW_SOLVES)
 
 
 class SmoothStepper:
-    """Rents Hessian products until they have cost as much as a factor would, and then buys the factor.
+    """Multiplies by the Hessian until that has cost as much as forming it would, and then forms it.
 
     That never costs more than twice the better choice. An old factor goes on serving as the preconditioner.
     """
 
-    def __init__(self, problem: Problem, always_factor: bool = False, factor: Floats | None = None) -> None:
-        self._problem, self._factor = problem, factor
-        self._price = 0.0 if always_factor and problem.hessian_price < math.inf else problem.hessian_price
-        self._is_slow = self._price > _CHEAP_HESSIAN
-        self._rent_paid, self._spare_products, self._patience = 0, _SPARE_PRODUCTS, Patience()
-        self._flattest = _flattest_curvature(problem)
+    def __init__(self, problem: Problem, always_factor: bool = False, precondition: Operator | None = None) -> None:
+        self._problem, self._precondition = problem, precondition
+        # An outlier's curvature changes by any factor from one step to the next, so no old factor is of use.
+        is_forced = (always_factor or problem.has_outliers) and problem.hessian_passes < math.inf
+        self._forming = 0.0 if is_forced else problem.hessian_passes
+        self._products, self._slow_solves = 0, SlowSolves()
 
-    def step(self, point: Point, allowed: float, damping: float) -> Step:
-        gradient = point.gradient
+    @cached_property
+    def bound(self) -> ResidualBound:
+        return ResidualBound(self._problem)
+
+    def step(self, model: Model, allowed: float, damping: float) -> Step:
+        gradient = model.point.gradient
         if self._problem.has_unit_hessian:
-            decrease = inner(gradient, gradient) / 2
-            return Step(-gradient, decrease, decrease, is_proven=True)
-        if self._is_slow and (bound := self.bound(gradient)) <= allowed:
-            return Step(np.zeros_like(gradient), 0.0, bound, is_proven=True)
-        hessian = self._problem.hessian(point.x)
-        is_cheap = not self._is_slow if self._factor is None else self._price <= 1
-        if not is_cheap and (step := self._iterate(hessian, point, allowed, damping)):
-            return step
-        self._factor, self._rent_paid = inverse_root(hessian.matrix(), damping), 0
-        return factored_step(self._factor, gradient)
+            return Step.to(Minimum(model.hessian, -gradient, inner(gradient, gradient) / 2))
+        is_slow = self._forming > _CHEAP_HESSIAN
+        if is_slow and (remainder := self.bound.by_ridge(gradient)) <= allowed:
+            return Step.to(Minimum(model.hessian, np.zeros_like(gradient), 0.0, remainder, np.copy))
+        iterates = is_slow if self._precondition is None else self._forming > 1
+        iterates = iterates and (model.is_whole or self._forming == math.inf)
+        return (self._iterate(model, allowed, damping) if iterates else None) or self._factor(model, damping)
 
-    def bound(self, residual: Floats) -> float:
-        """An L2 penalty is a floor under the curvature, and so a ceiling over the gap."""
-        return math.inf if self._flattest is None else inner(residual, residual / self._flattest) / 2
+    def _factor(self, model: Model, damping: float) -> Step:
+        problem, self._products, self._precondition = self._problem, 0, None
+        root = None if damping else model.hessian.root(model.point.theta_gradient)
+        if root is None or root.is_unbounded:
+            return factored_step(inverse_root(model.hessian.matrix(), damping), model.point.gradient)
+        if model.is_whole and root.is_accurate and not root.flats.size and not problem.loss.is_quadratic:
+            self._precondition = _Inverse(problem, root.directions)
+        direction = problem.locate((root.directions @ -root.slopes).reshape(problem.theta_shape))
+        minimum = Minimum(model.hessian, direction, inner(root.slopes, root.slopes) / (2 * problem.cost_scale))
+        return Step(direction, minimum.decrease, minimum if root.is_accurate else None)
 
-    def _preconditioner(self, hessian: Hessian, damping: float) -> Operator:
-        if (factor := self._factor) is not None:
-            return lambda residual: factor @ (residual @ factor)
-        diagonal = hessian.preconditioner() + damping
-        return lambda residual: residual / diagonal
-
-    def _iterate(self, hessian: Hessian, point: Point, allowed: float, damping: float) -> Step | None:
-        """None when it is time to buy."""
+    def _iterate(self, model: Model, allowed: float, damping: float) -> Step | None:
+        """None when it is time to form the Hessian."""
+        point, hessian, is_quadratic = model.point, model.hessian, self._problem.loss.is_quadratic
         times = (lambda vector: hessian.times(vector) + damping * vector) if damping else hessian.times
-        iterates = conjugate_gradients(times, self._preconditioner(hessian, damping), -point.gradient)
-        first = next(iterates).residual_size
-        if first / 2 <= allowed and not self._is_slow:
-            return None
-        step = Step(np.zeros_like(point.x), 0.0, 0.0)
-        for products, progress in enumerate(iterates, 1):
-            self._rent_paid, self._spare_products = self._rent_paid + 1, self._spare_products + 1
-            solution, residual, decrease, size = progress
-            remainder = min(self.bound(residual), DISTRUST * size)
-            step = Step(solution, decrease, decrease + remainder)
-            if step.gap <= allowed:
-                return self._confirmed(step, chain([progress], iterates), point, allowed)
-            if remainder <= allowed / 2:
+        precondition = self._precondition or _dividing_by(hessian.preconditioner() + damping)
+        first = math.nan
+        for products, (solution, residual, correction, decrease, size) in enumerate(
+            conjugate_gradients(times, precondition, -point.gradient)
+        ):
+            first = size if not products else first
+            if not products and gap_for(size / 2) <= allowed and self._forming <= _CHEAP_HESSIAN:
+                return None
+            self._products += products > 0
+            remainder = self.bound(point.x, residual, correction, point.value)
+            step = Step.to(Minimum(hessian, solution, decrease, remainder, precondition))
+            if step.expected_gap <= allowed or remainder <= allowed / 2:
                 break
             if products == _MOST_PRODUCTS:
-                return self._patience.cut_short(step)
+                return self._slow_solves.cut_short(step)
             # A quadratic cost is its own model, and a new step would only make the solve start again.
-            is_rough_enough = decrease > allowed and size <= first * forcing(decrease, point)
-            if is_rough_enough and not self._problem.objective.loss.is_quadratic:
+            if gap_for(decrease) > allowed and size <= first * forcing(decrease, point) and not is_quadratic:
                 break
-            if self._rent_paid > self._price:
+            if self._products > self._forming:
                 return None
         return step
 
-    def _confirmed(self, step: Step, iterates: Iterator[Progress], point: Point, allowed: float) -> Step:
-        """More may hide between nearly equal columns, so the solve goes on. Each earlier product earns it one more,
-        and no further: rows that have gone flat look the same, take far longer to rule out, and have little to give."""
-        for solution, residual, decrease, size in iterates:
-            step = Step(solution, decrease, max(step.gap, decrease))
-            if not self._spare_products or min(self.bound(residual), hidden_gain(size, point)) <= allowed:
-                break
-            self._spare_products -= 1
-        return step
+
+def _dividing_by(diagonal: Floats) -> Operator:
+    return lambda residual: residual / diagonal
 
 
-def _flattest_curvature(problem: Problem) -> Floats | None:
-    coordinates, objective = problem.coordinates, problem.objective
-    if not (isinstance(coordinates, Scaled) and objective.penalty.strength.l2 and objective.loss.is_likelihood):
-        return None
-    floors = np.where(coordinates.scales > 0, objective.penalty.l2 * coordinates.scales**2 / problem.cost_scale, 1.0)
-    # The intercept has no penalty. Every row bears on it, so it is taken to be no flatter than the flattest feature.
-    as_a_feature = objective.penalty.l2.max() * coordinates.scales[0] ** 2 / problem.cost_scale
-    floors[0] = floors[1:].min(initial=as_a_feature) if objective.free[0] else 1.0
-    return np.repeat(floors, objective.scores_per_row) if floors.all() else None
+class _Inverse:
+    """Of a Hessian, from its root in theta."""
+
+    def __init__(self, problem: Problem, root: Floats) -> None:
+        self._problem, self._root = problem, root
+
+    @cached_property
+    def _factor(self) -> Floats:
+        problem = self._problem
+        located = problem.coordinates.from_theta(self._root.reshape(problem.theta_shape[0], -1))
+        return located.reshape(problem.size, -1) * math.sqrt(problem.cost_scale)
+
+    def __call__(self, residual: Floats) -> Floats:
+        return self._factor @ (residual @ self._factor)

@@ -6,10 +6,11 @@ import numpy as np
 
 from mlfit.arrays import Floats, inner
 from mlfit.objective.problem import Point, Problem
-from mlfit.solvers.newton.newton_step import SmoothStepper, Step
+from mlfit.solvers.newton.model import Model, Step
+from mlfit.solvers.newton.newton_step import SmoothStepper
 
-_PAIRS = 8
-_EXHAUSTED = 1e-4  # of the allowance
+_PAIRS = 8  # Nocedal and Wright, Numerical Optimization, section 7.2, find 3 to 20 enough
+_EXHAUSTED = 1e-4  # of the allowance: steps that promise less would take thousands to matter
 # An easy problem is over by then, and on a hard one Newton's steps do better. Not with many classes,
 # where rows swing between right and wrong so often that no Hessian holds for the length of its step.
 _STEPS_WITH_TWO_CLASSES = 25
@@ -28,17 +29,18 @@ class QuasiNewtonStepper:
         self._move_by_turn, self._turn_by_turn = np.zeros((_PAIRS, _PAIRS)), np.zeros((_PAIRS, _PAIRS))
         self._order: list[int] = []  # oldest first
         self._last: tuple[Point, Floats] | None = None
-        self._steps_left = _STEPS_WITH_TWO_CLASSES if problem.objective.scores_per_row == 1 else math.inf
+        self._steps_left = _STEPS_WITH_TWO_CLASSES if not problem.loss.score_shape else math.inf
 
-    def step(self, point: Point, allowed: float, damping: float) -> Step:
-        if self._steps_left > 0 and self._newton.bound(point.gradient) > allowed:
+    def step(self, model: Model, allowed: float, damping: float) -> Step:
+        point = model.point
+        if self._steps_left > 0 and self._newton.bound.by_ridge(point.gradient) > allowed:
             direction = self._direction(point)
             decrease = -inner(point.gradient, direction) / 2
             if decrease > _EXHAUSTED * allowed:
                 self._steps_left -= 1
-                return Step(direction, decrease, decrease, may_stretch=False).unproven(allowed)
+                return Step(direction, decrease, may_stretch=False)
         self._steps_left = 0
-        return self._newton.step(point, allowed, damping)
+        return self._newton.step(model, allowed, damping)
 
     def _direction(self, point: Point) -> Floats:
         rows = self._history.reshape(2 * _PAIRS, -1)

@@ -4,43 +4,53 @@ import math
 
 from mlfit.arrays import Floats
 from mlfit.matrices.factor import inverse_root
-from mlfit.objective.problem import Point, Problem
+from mlfit.objective.hessian import Hessian
+from mlfit.objective.problem import Problem
 from mlfit.solvers.newton.lasso_step import LassoStepper
-from mlfit.solvers.newton.newton_step import SmoothStepper, Step, Stepper, factored_step
+from mlfit.solvers.newton.model import Minimum, Model, Step, Stepper, gap_for
+from mlfit.solvers.newton.newton_step import SmoothStepper, factored_step
 
-_RIDGE = 1e-3  # for the features that are too rare for the sample to show their curvature
-_SLOWEST_RATE = 0.25
+_RIDGE = 1e-3  # for the features that are too rare for the sample to show their curvature; by trial, on many levels
+_SLOWEST_RATE = 0.25  # of a decrease to the one before: any slower, and conjugate gradients gain more for a pass
 
 
 class SampledStepper:
-    """The other rows can only add curvature, so the sample also puts a ceiling over the gap.
+    """The sample's rows alone can also carry the stopping rule's dual point, as if the rest had no curvature.
 
-    Once its steps stop gaining quickly, or that ceiling proves too high, the Hessian of all the rows takes over.
+    Once its steps stop gaining quickly, or that bound proves too high, the Hessian of all the rows takes over.
     """
 
     def __init__(self, problem: Problem, sample: Problem) -> None:
-        self._problem, self._sample = problem, sample
-        self._share = sample.objective.design.weight / problem.objective.design.weight
+        self._problem, self._sample, self._share = problem, sample, sample.share_of(problem)
         self._lasso = None if problem.l1 is None else LassoStepper(problem)
-        self._last_decrease = math.inf
+        self._last_decrease, self._has_bounded = math.inf, False
         self._successor: Stepper | None = None
 
-    def step(self, point: Point, allowed: float, damping: float) -> Step:
+    def step(self, model: Model, allowed: float, damping: float) -> Step:
         if self._successor is None:
-            self._problem.count_pass(self._share)
-            matrix = self._sample.hessian(point.x).matrix()
-            step, gap = self._step_with(matrix, point, allowed, _RIDGE), math.inf
-            if step.decrease <= allowed:
-                gap = self._step_with(matrix, point, allowed, 0.0).gap / self._share
-            # If steps far below the allowance leave the ceiling high, the sample lacks some direction altogether.
-            is_gaining = 1e-3 * self._share * allowed < step.decrease < _SLOWEST_RATE * self._last_decrease
-            if gap <= allowed or is_gaining:
-                self._last_decrease = step.decrease
-                return step._replace(gap=gap) if gap <= allowed else step.unproven(allowed)
-            self._successor = self._lasso or SmoothStepper(self._problem, factor=inverse_root(matrix, _RIDGE))
-        return self._successor.step(point, allowed, damping)
+            hessian = self._sample.hessian(model.point.x)
+            matrix = hessian.matrix()
+            step = self._step_with(matrix, model, allowed, _RIDGE)
+            if gap_for(step.decrease) <= allowed * self._share:
+                step = step._replace(minimum=self._minimum(hessian, self._share * matrix, model, allowed))
+            # If steps far below the allowance leave the bound high, the sample lacks some direction altogether.
+            is_gaining = 1e-3 * self._share * allowed < gap_for(step.decrease)
+            is_bounded = step.expected_gap <= allowed and not self._has_bounded  # a second would fail as the first did
+            if is_bounded or (is_gaining and step.decrease < _SLOWEST_RATE * self._last_decrease):
+                self._last_decrease, self._has_bounded = step.decrease, self._has_bounded or is_bounded
+                return step
+            factor = inverse_root(matrix, _RIDGE)
+            self._successor = self._lasso or SmoothStepper(self._problem, precondition=lambda r: factor @ (r @ factor))
+        return self._successor.step(model, allowed, damping)
 
-    def _step_with(self, matrix: Floats, point: Point, allowed: float, ridge: float) -> Step:
+    def _minimum(self, hessian: Hessian, matrix: Floats, model: Model, allowed: float) -> Minimum:
+        step = self._step_with(matrix, model, allowed, 0.0)
+        diagonal = matrix.diagonal().clip(min=_RIDGE * self._share)
+        return Minimum(hessian, step.direction, step.decrease, 0.0, lambda r: r / diagonal, self._share)
+
+    def _step_with(self, matrix: Floats, model: Model, allowed: float, ridge: float) -> Step:
         if self._lasso:
-            return self._lasso.step_with(matrix, point, allowed * self._share, ridge)
-        return factored_step(inverse_root(matrix, ridge), point.gradient)
+            return self._lasso.step_with(matrix, model, allowed * (self._share if ridge else 1), ridge)._replace(
+                minimum=None
+            )
+        return factored_step(inverse_root(matrix, ridge), model.point.gradient)

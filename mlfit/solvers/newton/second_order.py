@@ -3,8 +3,10 @@
 import numpy as np
 
 from mlfit.arrays import Floats
-from mlfit.solvers.newton.iteration import choose_stepper, head_start, newton_iterates
-from mlfit.solvers.newton.newton_step import SmoothStepper, Stepper
+from mlfit.solvers.newton.iteration import choose_stepper, head_start
+from mlfit.solvers.newton.model import Stepper
+from mlfit.solvers.newton.newton_step import SmoothStepper
+from mlfit.solvers.newton.search import search
 from mlfit.solvers.run import Job
 
 
@@ -22,7 +24,7 @@ def solve_fastest(job: Job) -> None:
 
 
 def _follow(job: Job, x: Floats, stepper: Stepper, bold: bool) -> None:
-    for point, is_optimal, has_moved in newton_iterates(job.problem, x, job.tol, stepper, bold):
-        if is_optimal:
-            job.monitor.certify(point.x, point.value, has_moved)
+    for point, floor, has_moved in search(job.problem, x, job.tol, stepper, bold):
+        if floor is not None:
+            job.monitor.certify(point.x, point.value, floor, has_moved)
         job.monitor.step(point.x, point.value, certifies_itself=True)

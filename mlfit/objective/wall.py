@@ -1,0 +1,33 @@
+"""Finds where a step runs into a wall: a row that was flat, and whose loss then rises past the whole cost.
+
+No model of the cost foresees it, and with a cell of 1e20 no backtracking could find it.
+"""
+
+import numpy as np
+
+from mlfit.arrays import Floats, inner
+from mlfit.families.loss import Loss
+from mlfit.matrices.block import Block
+from mlfit.matrices.factor import EPSILON
+
+_SHORT_OF_IT = 1 - 4096 * EPSILON  # the scores at the new theta will round differently
+
+
+def share_before_wall(block: Block, loss: Loss, theta: Floats, direction: Floats, cost: float, rate: float) -> float:
+    """The share t of the step at which such rows have risen over their tangents by t * rate. Both are weighted sums."""
+    z, moves = block.scores(theta), block.times(direction)
+    values, slopes = loss.values_and_slopes(z, block.target)
+    steep = np.flatnonzero(~(block.weighted(loss.values(z + moves, block.target) - values) <= cost))
+    if not len(steep):
+        return 0.5
+    rows, z, moves = block.take(steep), z[steep], moves[steep]
+    before, slope = rows.weighted(values[steep]).sum(), inner(rows.weighted(slopes[steep]), moves)
+
+    # Positive floats are ordered as their bits are, so this bisects first the exponent and then the digits.
+    low, high = 0, int(np.float64(1).view(np.int64))
+    while high - low > 1:
+        middle = (low + high) // 2
+        share = np.int64(middle).view(np.float64)
+        after = rows.weighted(loss.values(z + share * moves, rows.target)).sum()
+        low, high = (middle, high) if after <= before / _SHORT_OF_IT + share * (slope + rate) else (low, middle)
+    return float(np.int64(low).view(np.float64)) * _SHORT_OF_IT

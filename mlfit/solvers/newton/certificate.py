@@ -1,0 +1,79 @@
+"""The stopping rule: a bound on J - J* by duality. Stopping, in docs/methods.md, has the derivation.
+
+A step d predicts the slope u = l' + l'' dz for each row. If every row passes `Curvature.overshoots`, then
+
+    J - J* <= (the model's decrease) + 3/2 d'Hd + (the loss set aside) + (the solve's residual, by ResidualBound).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mlfit.arrays import Floats, inner
+from mlfit.objective.expansion import RowTest
+from mlfit.solvers.newton.model import Minimum, Model, Step, Stepper
+from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient, unless_collinear
+
+_MOST_REJECTIONS = 8  # each uncovers the rows that were flat only by comparison with the last; more steps do the same
+
+
+class Certificate(NamedTuple):
+    gap: float  # infinite if some row overshoots
+    step: Step  # on the rows that were kept
+    rows: RowTest | None
+
+
+def certify(model: Model, step: Step, stepper: Stepper, allowed: float) -> Certificate:
+    """Sets aside the flat rows that overshoot, and steps again without them, while the gap may yet be allowed."""
+    problem = model.hessian.problem
+    for _ in range(_MOST_REJECTIONS):
+        assert step.minimum is not None
+        gap, rows, direction = _bound(model, step.minimum, allowed)
+        if not rows.overshooting:
+            return Certificate(gap, step, rows)
+        if rows.flat < rows.overshooting or step.minimum.hessian is not model.hessian:
+            break
+        model = model.rejecting(problem.theta(direction))
+        if not model.set_aside < allowed:
+            break
+        step = stepper.step(model, allowed - model.set_aside, 0.0)
+        if not model.set_aside + step.expected_gap <= allowed:
+            break
+    return Certificate(math.inf, step, rows)
+
+
+def _bound(model: Model, minimum: Minimum, allowed: float) -> tuple[float, RowTest, Floats]:
+    problem, point, direction = model.hessian.problem, model.point, minimum.direction
+    if minimum.precondition is None:
+        rows = minimum.hessian.test(direction)
+        return model.set_aside + minimum.expected_gap, rows, direction
+
+    bound, leading = ResidualBound(problem), slice(problem.intercepts)
+    rows, product = RowTest(0, 0, 0.0), np.zeros_like(direction)
+    if direction.any():
+        rows, product = minimum.hessian.test_and_times(direction)
+    slope = point.gradient + minimum.share * product
+    of_intercepts = inner(slope[leading], slope[leading])
+    if bound.has_penalty and not rows.overshooting and unless_collinear(of_intercepts, point.value) > allowed:
+        direction = direction.copy()
+        direction[leading] -= np.linalg.lstsq(minimum.share * minimum.hessian.of_intercepts(), slope[leading])[0]
+        rows, product = minimum.hessian.test_and_times(direction)
+        slope = point.gradient + minimum.share * product
+
+    moved, bend = point.x + direction, minimum.share * inner(direction, product)
+    remainder = _remainder(minimum, bound, moved, shortest_subgradient(moved, slope, problem.l1), point.value)
+    decrease = -inner(point.gradient, direction) - bend / 2
+    if problem.l1 is not None:
+        decrease -= inner(problem.l1, np.abs(moved) - np.abs(point.x))
+    return model.set_aside + decrease + 1.5 * bend + remainder, rows, direction
+
+
+def _remainder(minimum: Minimum, bound: ResidualBound, x: Floats, residual: Floats, value: float) -> float:
+    assert minimum.precondition is not None
+    if minimum.hessian.outliers_share_rows():
+        # Such columns are known to be nearly equal, and their residuals may have been rounded away.
+        rounding = minimum.hessian.gradient_rounding() * np.where(x != 0, np.sign(x), np.copysign(1, residual))
+        return max(bound.by_penalty(x, residual + side * rounding, value) for side in (1, -1))
+    proven = bound.by_penalty(x, residual, value, minimum.share if minimum.share < 1 else 0.0)
+    return min(proven, bound.by_size(residual, minimum.precondition(residual), value))

@@ -1,0 +1,72 @@
+"""The quadratic model of the cost about a point, and the steps that are taken on it."""
+
+import math
+from typing import NamedTuple, Protocol
+
+from mlfit.arrays import Floats
+from mlfit.objective.hessian import Hessian
+from mlfit.objective.problem import Point, Problem
+from mlfit.solvers.newton.conjugate import Operator
+
+
+class Model(NamedTuple):
+    point: Point  # whose gradient, like the Hessian, is without the rows that are set aside
+    hessian: Hessian
+    set_aside: float = 0.0  # their loss
+
+    @staticmethod
+    def at(problem: Problem, point: Point) -> "Model":
+        return Model(point, problem.hessian(point.x))
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.hessian.expansion.rejected
+
+    def rejecting(self, direction: Floats) -> "Model":
+        """Without the flat rows that overshoot along this change of theta."""
+        problem, expansion = self.hessian.problem, self.hessian.expansion.rejecting(direction)
+        problem.count_pass()
+        loss, gradient = problem.objective.set_aside(expansion)
+        point = self.point._replace(gradient=problem.pull_back(gradient), theta_gradient=gradient)
+        return Model(point, Hessian(problem, expansion), loss / problem.cost_scale)
+
+
+class Minimum(NamedTuple):
+    """What a stepper takes for the minimum of a model that has, in every row, at most the loss's curvature."""
+
+    hessian: Hessian
+    direction: Floats
+    decrease: float
+    remainder: float = 0.0  # what the solve's residual is expected to add to the gap
+    precondition: Operator | None = None  # by which that residual is measured; None if there is only rounding
+    share: float = 1.0  # the Hessian is a sample's, times this
+
+    @property
+    def expected_gap(self) -> float:
+        return gap_for(self.decrease) + self.remainder
+
+
+def gap_for(decrease: float) -> float:
+    """The bound is decrease + 3/2 d'Hd, and at a model's minimum d'Hd is at most twice the decrease."""
+    return 4 * decrease
+
+
+class Step(NamedTuple):
+    direction: Floats
+    decrease: float  # what the model promises for it
+    minimum: Minimum | None = None
+    may_stretch: bool = True
+    is_hopeless: bool = False
+
+    @staticmethod
+    def to(minimum: Minimum) -> "Step":
+        return Step(minimum.direction, minimum.decrease, minimum)
+
+    @property
+    def expected_gap(self) -> float:
+        return math.inf if self.minimum is None else self.minimum.expected_gap
+
+
+class Stepper(Protocol):
+    def step(self, model: Model, allowed: float, damping: float) -> Step:
+        """`allowed` is the gap at which the search ends, so no more accuracy than that is of use."""
