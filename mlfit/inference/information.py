@@ -62,7 +62,7 @@ def information_at(objective: Objective, theta: Floats, fitted: Mask) -> Informa
         root = root_of(_Expected(loss, theta))._replace(flats=root.flats)
     directions = as_thetas(root.directions / math.sqrt(objective.design.weight))
     # A row that holds theta back, and yet shows no curvature, has a score that rounding hides.
-    is_stationary = inner(root.slopes, root.slopes) <= _STATIONARY * objective.origin.cost
+    is_stationary = not has_outliers or inner(root.slopes, root.slopes) <= _STATIONARY * objective.origin.cost
     return Information(
         directions if root.is_accurate and is_stationary else None, as_thetas(root.flats), is_all_flat=not live
     )

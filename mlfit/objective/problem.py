@@ -128,7 +128,6 @@ class Problem:
             objective.loss.exact,
             self.theta(point.x),
             self.theta(direction),
-            point.value * unit,
             rate * unit / 10,
         )
         return min(objective.design.blocks.collect(lambda block: share_before_wall(block, *arguments)))

@@ -1,11 +1,11 @@
-"""Finds where a step runs into a wall: a row that was flat, and whose loss then rises past the whole cost.
+"""Finds where a step runs into a wall: a row that was flat, and whose loss then rises so steeply as to undo the step.
 
 No model of the cost foresees it, and with a cell of 1e20 no backtracking could find it.
 """
 
 import numpy as np
 
-from mlfit.arrays import Floats, inner
+from mlfit.arrays import Floats
 from mlfit.families.loss import Loss
 from mlfit.matrices.block import Block
 from mlfit.matrices.factor import EPSILON
@@ -13,15 +13,16 @@ from mlfit.matrices.factor import EPSILON
 _SHORT_OF_IT = 1 - 4096 * EPSILON  # the scores at the new theta will round differently
 
 
-def share_before_wall(block: Block, loss: Loss, theta: Floats, direction: Floats, cost: float, rate: float) -> float:
-    """The share t of the step at which such rows have risen over their tangents by t * rate. Both are weighted sums."""
+def share_before_wall(block: Block, loss: Loss, theta: Floats, direction: Floats, rate: float) -> float:
+    """The share t of the step at which such rows have risen over their tangents by t * rate, in all."""
     z, moves = block.scores(theta), block.times(direction)
     values, slopes = loss.values_and_slopes(z, block.target)
-    steep = np.flatnonzero(~(block.weighted(loss.values(z + moves, block.target) - values) <= cost))
+    tangents = (slopes * moves).reshape(block.rows, -1).sum(axis=1)
+    steep = np.flatnonzero(~(block.weighted(loss.values(z + moves, block.target) - values - tangents) <= rate))
     if not len(steep):
-        return 0.5
+        return 1.0
     rows, z, moves = block.take(steep), z[steep], moves[steep]
-    before, slope = rows.weighted(values[steep]).sum(), inner(rows.weighted(slopes[steep]), moves)
+    before, slope = rows.weighted(values[steep]).sum(), rows.weighted(tangents[steep]).sum()
 
     # Positive floats are ordered as their bits are, so this bisects first the exponent and then the digits.
     low, high = 0, int(np.float64(1).view(np.int64))

@@ -16,7 +16,8 @@ from mlfit.solvers.newton.newton_step import SmoothStepper
 from mlfit.solvers.newton.quasi_newton_step import QuasiNewtonStepper
 from mlfit.solvers.newton.sampled_step import SampledStepper
 
-_MOST_ITERATIONS = 10_000
+_MOST_ITERATIONS = 10_000  # L-BFGS steps on many classes can take thousands
+_MOST_NEWTON_STEPS = 200  # with outliers, where all are Newton's, and any more are a crawl through rounding
 _MOST_IDLE = 4  # steps that gain nothing
 _SETTLED_MOVE = 1e-2  # of a score: one more step leaves its row's curvature right to four digits
 _MOST_SETTLING = 6  # steps; from a move of 1, Newton's method needs three
@@ -54,7 +55,7 @@ def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, b
     """Ends with an iterate that has a floor, or without one if it stalls."""
     point, damping, aim, settling = problem.at(x), 0.0, 1.0, 0
     progress = _Progress(problem)
-    for _ in range(_MOST_ITERATIONS):
+    for _ in range(_MOST_NEWTON_STEPS + progress.tail_steps if problem.has_outliers else _MOST_ITERATIONS):
         allowed = allowed_gap(problem, point, tol)
         model = Model.at(problem, point)
         step = stepper.step(model, aim * allowed, damping)
@@ -95,11 +96,11 @@ class _Progress:
 
     def __init__(self, problem: Problem) -> None:
         self._value = self._decrease = math.inf
-        self._idle, self._steps_down_tails = 0, 2 * math.log(problem.outlier_ratio)
+        self._idle, self.tail_steps = 0, int(2 * math.log(problem.outlier_ratio))
 
     def note(self, certificate: Certificate) -> None:
-        if certificate.rows is not None and certificate.rows.overshooting and self._steps_down_tails > 0:
-            self._idle, self._steps_down_tails = 0, self._steps_down_tails - 1
+        if certificate.rows is not None and certificate.rows.overshooting and self.tail_steps > 0:
+            self._idle, self.tail_steps = 0, self.tail_steps - 1
 
     def has_ended(self, point: Point, step: Step) -> bool:
         has_gained = point.value + COST_ROUNDING * abs(point.value) < self._value or step.decrease < self._decrease / 2

@@ -51,7 +51,7 @@ def _longest(problem: Problem, point: Point, step: Step) -> float:
 
 def _backtrack(problem: Problem, point: Point, step: Step) -> tuple[Point, float] | None:
     direction, slope, size = step.direction, -2 * step.decrease, abs(point.value)
-    length, may_meet_wall = _longest(problem, point, step), problem.loss.is_likelihood
+    length = _longest(problem, point, step)
     for _ in range(_MOST_CUTS):
         trial = problem.at(point.x + (direction if length == 1 else length * direction))
         rise, new_slope = trial.value - point.value, _slope(problem, trial, direction)
@@ -60,11 +60,13 @@ def _backtrack(problem: Problem, point: Point, step: Step) -> tuple[Point, float
         steepness = new_slope if problem.loss.is_likelihood else abs(new_slope)
         has_levelled = steepness <= _SLOPE_ROUNDING * size - slope / 2 and rise <= _COST_ERROR * size
         is_all_rounding = max(rise, step.decrease) <= COST_ROUNDING * size
-        if math.isfinite(new_slope) and (has_fallen or has_levelled or is_all_rounding):
+        # Part of the way up an outlier's wall the cost may still be lower, but no curvature shows the way back.
+        is_on_wall = problem.has_outliers and new_slope > -(_WALL**0.5) * slope and not is_all_rounding
+        if math.isfinite(new_slope) and (has_fallen or has_levelled or is_all_rounding) and not is_on_wall:
             return trial, length
-        if may_meet_wall and not rise <= _WALL * size:
-            length *= problem.share_before_wall(point, length * direction, -length * slope)
-            may_meet_wall = False
+        if problem.loss.is_likelihood and (is_on_wall or not rise <= _WALL * size):
+            share = problem.share_before_wall(point, length * direction, -length * slope)
+            length *= share if share < 1 else 0.5
         else:
             parabola_minimum = -slope * length / (2 * (rise - slope * length) or math.inf)
             length *= min(max(parabola_minimum, 0.1), 0.5)
@@ -82,7 +84,8 @@ def _stretch(problem: Problem, point: Point, step: Step, trial: Point, length: f
             break
         further = problem.at(x)
         is_downhill = _slope(problem, further, direction) < 0 and further.value <= point.value
-        if not (is_downhill or further.value < trial.value - COST_ROUNDING * abs(trial.value)):
+        is_lower = further.value < trial.value - COST_ROUNDING * abs(trial.value) and not problem.has_outliers
+        if not (is_downhill or is_lower):
             break
         trial, length = further, 2 * length
     return trial, length

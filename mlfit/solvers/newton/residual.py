@@ -63,7 +63,8 @@ class ResidualBound:
             return math.inf
         intercepts = residual[: self._problem.intercepts]  # whose curvature is about 1
         x, residual = x[self._is_feature], residual[self._is_feature]
-        outward = np.where(x != 0, -np.sign(x) * residual, np.abs(residual))
+        inward = np.sign(x) * residual
+        outward = np.where(x != 0, np.maximum(-inward, inward - 2 * self._l1), np.abs(residual))
         excess = float(np.max(outward / self._l1, initial=0))
         return max(inner(residual, x), 0) + excess * value + 2 * inner(intercepts, intercepts)
 
