@@ -461,6 +461,12 @@ def test_parquet_from_pandas():
     assert fit("fit-linear t.parquet")["theta"] == pytest.approx({"(intercept)": 1, "time": 2})
 
 
+@pytest.mark.parametrize("levels", [["10", "20", "90"], [10, 20, 90], ["10 mg", "20 mg", "90 mg"]])
+def test_a_category_is_text_whatever_it_looks_like(levels):
+    pd.DataFrame({"g": pd.Categorical(levels * 2), "y": [1, 7, 4, 3, 9, 4]}).to_parquet("t.parquet")
+    assert fit("fit-linear t.parquet")["theta"][f"g={levels[1]}"] == pytest.approx(6)
+
+
 def test_a_parquet_page_that_fails_its_checksum():
     table = pa.table({"x": [1.0, 2.0, 3.0], "y": [2.0, 4.5, 6.0]})
     pyarrow.parquet.write_table(table, "t.parquet", compression="none", write_page_checksum=True)

@@ -21,7 +21,7 @@ from mlfit.readers.names import refuse_repeats
 from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import can_reopen, display_name
-from mlfit.settings import DataSettings, FileSettings
+from mlfit.settings import DataSettings, FileSettings, Input
 
 
 class Table(NamedTuple):
@@ -84,7 +84,7 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
     with _counting_rows_above(data.train, file):
         chunks, first = engine.load(shards), shards.first
     notes = shards.notes + _count_rows(chunks, first.file)
-    columns = survey(chunks, first.style, engine.level_limit, first.file)
+    columns = survey(chunks, first.style, engine.level_limit, first.file, first.declared_text)
     schema, left_out = assign_roles(first, columns, shards.choices)
     if lost := {name for name in schema.all_texts if columns[name].lost_spelling}:
         if keep_text is None and all(map(can_reopen, data.train)):
@@ -106,7 +106,7 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
     return Table(chunks, first.file, schema, shards.choices, shards.growth, precedent, notes)
 
 
-def read_test(path: str, table: Table, engine: Engine) -> tuple[Source[Chunk], list[Note]]:
+def read_test(path: Input, table: Table, engine: Engine) -> tuple[Source[Chunk], list[Note]]:
     schema, precedent = table.schema, table.precedent
     with open_reader(path, FileSettings(), precedent) as reader, _without_max_rows():
         columns = match_columns(reader, precedent, schema.required, schema.optional)
@@ -120,7 +120,7 @@ def read_test(path: str, table: Table, engine: Engine) -> tuple[Source[Chunk], l
 
 
 @contextmanager
-def _counting_rows_above(paths: Sequence[str], settings: FileSettings) -> Iterator[None]:
+def _counting_rows_above(paths: Sequence[Input], settings: FileSettings) -> Iterator[None]:
     """Pieces are parsed apart, so one that meets a bad row does not know how many are above it."""
     try:
         yield

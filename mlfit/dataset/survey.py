@@ -1,7 +1,8 @@
 """What kind of thing each column holds, judged on all of its cells."""
 
+import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from mlfit.readers.units import split_units
 _MOST_SPELLINGS = 20_000
 _FEWEST_SPELLINGS = 200  # which count the distinct ones to within 1 / sqrt(200), or 7%
 _TALLIES_IN_HAND = 8  # of one column: the sum so far, those of each thread, and what is waiting to be merged
+_LONGEST_SPELLING = 200  # bytes: half of what the engine allows for each level
 _MANY = 20  # more distinct values than a set of labels usually has
 
 
@@ -46,13 +48,15 @@ class _Measures(NamedTuple):
     distinct_numbers: int
 
 
-def survey(chunks: Source[Chunk], style: Style, level_limit: int, first_file: str) -> dict[str, Column]:
+def survey(
+    chunks: Source[Chunk], style: Style, level_limit: int, first_file: str, declared_text: Container[str]
+) -> dict[str, Column]:
     def summarise(chunk: Chunk) -> tuple[Counter[str], Counter[str], Counter[str], Tallies]:
         rows = Counter(dict.fromkeys(chunk.numeric, chunk.rows))
         gaps = Counter({name: int(np.isnan(chunk.column(name)).sum()) for name in chunk.incomplete})
         texts = {name: text for name, text in chunk.texts.items() if not text.is_blank}
         limit = max(min(level_limit // (_TALLIES_IN_HAND * len(texts) or 1), _MOST_SPELLINGS), _FEWEST_SPELLINGS)
-        tallies = {name: SampledTally(text.spellings, text.codes, limit) for name, text in texts.items()}
+        tallies = {name: SampledTally(_abridged(text.spellings), text.codes, limit) for name, text in texts.items()}
         return rows, gaps, Counter(chunk.texts.keys()), Tallies(tallies)
 
     def has_bare_numbers(name: str) -> bool:
@@ -63,10 +67,22 @@ def survey(chunks: Source[Chunk], style: Style, level_limit: int, first_file: st
     for name in {*parsed, *written}:
         numbers, was_parsed = parsed[name] - gaps[name], parsed[name] > 0
         if isinstance(tally := tallies.get(name), SampledTally):
-            columns[name] = _judge(numbers, was_parsed, tally, style, partial(has_bare_numbers, name))
+            columns[name] = _judge(
+                numbers, was_parsed, tally, style, partial(has_bare_numbers, name), name in declared_text
+            )
         else:
             columns[name] = Column(Content.NUMBERS if numbers else Content.NOTHING, False, was_parsed)
     return columns
+
+
+def _abridged(spellings: pa.Array) -> pa.Array:
+    """A long text is a word whatever it says, so a checksum can stand for it."""
+    if arrow.to_numpy(pc.binary_length(spellings)).max(initial=0) <= _LONGEST_SPELLING:
+        return spellings
+    texts = spellings.cast(pa.binary()).to_pylist()
+    return arrow.to_strings(
+        [text.decode() if len(text) <= _LONGEST_SPELLING else f"long text {zlib.crc32(text)}" for text in texts]
+    )
 
 
 def _has_nonzero_number(chunk: Chunk, name: str) -> bool:
@@ -75,17 +91,24 @@ def _has_nonzero_number(chunk: Chunk, name: str) -> bool:
 
 
 def _judge(
-    parsed_numbers: int, was_parsed: bool, tally: SampledTally, style: Style, has_bare_numbers: Callable[[], bool]
+    parsed_numbers: int,
+    was_parsed: bool,
+    tally: SampledTally,
+    style: Style,
+    has_bare_numbers: Callable[[], bool],
+    is_declared_text: bool,
 ) -> Column:
     spellings, rows, _ = tally.counts
     spellings, stands_for = tidied(spellings), tally.stands_for
     kinds, rows = classify(spellings, style).kinds, rows * stands_for
+    if is_declared_text:
+        kinds[(kinds == Kind.NUMBER) | (kinds == Kind.UNREADABLE)] = Kind.WORD
     cells = np.bincount(kinds, rows, len(Kind))
     plain = parsed_numbers + cells[Kind.NUMBER]
     numbers, words = plain + cells[Kind.UNREADABLE], cells[Kind.WORD] + cells[Kind.DATE]
 
     measures, unit = _find_measures(spellings, kinds, rows), ""
-    if measures.units:
+    if measures.units and not is_declared_text:
         # 900 beside 12k is not in thousands. Zero is the same in any unit, and a later file may leave the unit out.
         unit = "" if plain and has_bare_numbers() else measures.units.most_common(1)[0][0]
         is_one_unit = unit and len(measures.units) == 1 and classify(spellings, style, unit).kinds.max() < Kind.DATE

@@ -85,6 +85,12 @@ def take(array: pa.Array, indices: Ints) -> pa.Array:
     return array.take(to_arrow(indices))
 
 
+def positions_in(values: pa.Array, among: pa.Array) -> Ints:
+    """-1 for a value that is not among them."""
+    found = pc.index_in(values, value_set=among)
+    return np.where(to_mask(found.is_valid()), to_numpy(found), -1) if found.null_count else to_numpy(found)
+
+
 def bytes_of(strings: pa.Array) -> memoryview:
     """All the strings, end to end."""
     if not len(strings):

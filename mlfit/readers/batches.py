@@ -55,7 +55,9 @@ class BatchReader(Reader):
         self.empty = {name for name, field in fields.items() if pa.types.is_null(field.type)}
         self.wordy -= self.empty
         decimal = settings.decimal or (precedent.settings.decimal if precedent else None)
-        self.style = Style(decimal or ".", decimal is not None, na=settings.na)
+        self.style = Style(
+            decimal or ".", decimal is not None, na=settings.na, units=precedent.units if precedent else ()
+        )
 
     @abstractmethod
     def _batches(self, request: Request, span: Any) -> Iterator[Batch]:
