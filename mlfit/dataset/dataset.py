@@ -1,5 +1,6 @@
 """From files to the training rows and the test rows."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from mlfit.dataset.gaps import drop_unusable_rows, settle_gaps
 from mlfit.dataset.ranges import check_ranges
 from mlfit.dataset.reading import Table, read_test, read_training
 from mlfit.dataset.recipe import Recipe
-from mlfit.dataset.split import Fold, Shuffle, chosen, in_fold, outside_fold, passed_over
+from mlfit.dataset.split import Fold, Shuffle, chosen, passed_over
 from mlfit.dataset.target import Target, learn_target
-from mlfit.errors import DataError, UsageError, counted, quoted
+from mlfit.dataset.validation import choose_splitter
+from mlfit.errors import DataError
 from mlfit.execution.source import Source
 from mlfit.families.choice import choose_family, wants_classes
 from mlfit.families.family import Family
@@ -35,7 +37,7 @@ class Dataset(NamedTuple):
         return any(note.kind == "filled" for note in self.notes)
 
     def folds(self, count: int) -> list[Fold]:
-        return [Fold(outside_fold(number), in_fold(number)) for number in range(count)]
+        return choose_splitter(self.recipe).folds(count)
 
 
 def load_dataset(settings: Settings, engine: Engine) -> Dataset:
@@ -58,61 +60,46 @@ def load_dataset(settings: Settings, engine: Engine) -> Dataset:
 
     target, family, class_notes = learn(every_row, wants_classes(settings))
     check(every_row)
+    has_intercept = not (settings.model.no_intercept or schema.absorbed)  # fixed effects hold the constant
+    recipe = Recipe(file, table.precedent, schema, target, table.choices, has_intercept, engine.level_limit, data)
     train, test = every_row, None
     if data.holdout:
-        train, test = _hold_out(train, target, data.holdout, data.seed)
+        held_out = choose_splitter(recipe).hold_out(train, data.holdout)
+        test = chosen(train, held_out).stored()
+        train = passed_over(train, held_out).stored(release=True)
     if data.subsample:
         train = _subsample(train, target, data.subsample, data.seed)
     train, gap_notes = settle_gaps(train, schema, data.missing, file)
     if train is not every_row and target.classes:
         target, family, class_notes = learn(train, has_classes=True)
+        recipe = recipe._replace(target=target)
     notes = table.notes + notes + class_notes + gap_notes
 
     if data.test is not None:
         test, read_notes = read_test(data.test, table, engine)
-        test, dropped_notes = drop_unusable_rows(test, schema, display_name(data.test))
+        test, dropped_notes = drop_unusable_rows(
+            test, replace(schema, numeric_keys=(), text_keys=()), display_name(data.test)
+        )
         notes += read_notes + dropped_notes
     if test is not None:
         check(test)  # now, and not after a long fit
     if settings.model.cv:
-        train = _deal_folds(train, target, settings.model.cv, data.seed, file)
-    has_intercept = not settings.model.no_intercept
-    recipe = Recipe(file, table.precedent, schema, target, table.choices, has_intercept, engine.level_limit, data)
+        train = choose_splitter(recipe).deal(train, settings.model.cv)
     return Dataset(train, test, family, recipe, notes)
 
 
 def _refuse_if_all_left_out(table: Table) -> None:
     """An intercept alone is a model only if that is what was asked for."""
     left_out = [note for note in table.notes if note.kind == "left-out"]
-    if left_out and not (table.schema.numbers or table.schema.texts or table.precedent.is_libsvm):
+    if left_out and not (
+        table.schema.numbers or table.schema.texts or table.schema.absorbed or table.precedent.is_libsvm
+    ):
         raise DataError(
             f"{table.file}: there is nothing to fit on. {' '.join(note.message for note in left_out)} "
-            "Name a column with --features to use it as it is, or with --text if it is prose."
+            "To use a column as it is, name it with --features."
         )
-
-
-def _hold_out(chunks: Source[Chunk], target: Target, fraction: float, seed: int) -> tuple[Source[Chunk], Source[Chunk]]:
-    shuffle = Shuffle(chunks, target, (seed, "holdout"))
-    quotas = np.minimum(shuffle.quotas(fraction), shuffle.sizes - 1)
-    if not quotas.any():
-        raise UsageError(f"--holdout {fraction} of {shuffle.sizes.sum()} rows leaves none to test on.")
-    test = chosen(chunks, shuffle.first(quotas)).stored()
-    return passed_over(chunks, shuffle.first(quotas)).stored(release=True), test
 
 
 def _subsample(chunks: Source[Chunk], target: Target, fraction: float, seed: int) -> Source[Chunk]:
     shuffle = Shuffle(chunks, target, (seed, "subsample"))
     return chosen(chunks, shuffle.first(np.maximum(shuffle.quotas(fraction), 1))).stored(release=True)
-
-
-def _deal_folds(chunks: Source[Chunk], target: Target, folds: int, seed: int, file: str) -> Source[Chunk]:
-    shuffle = Shuffle(chunks, target, (seed, "folds"))
-    if shuffle.sizes.sum() < folds:
-        raise UsageError(f"--cv {folds} is more folds than the {shuffle.sizes.sum()} training rows.")
-    for name, size in zip(target.class_names, shuffle.sizes.tolist(), strict=False):
-        if size < folds:
-            raise DataError(
-                f"{file}: the class {quoted(name)} has {counted(size, 'row')}, "
-                f"too few for --cv {folds}. Use fewer folds, or merge it with another."
-            )
-    return chunks.map_indexed(partial(shuffle.deal, folds)).stored(release=True)

@@ -1,19 +1,24 @@
 """The distinct values of a column that only groups rows, such as a firm's number. There may be millions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlfit.arrays import Ints, distinct
+from mlfit.arrays import Ints, Mask, distinct
+from mlfit.dataset.schema import Schema
 from mlfit.errors import DataError
+from mlfit.execution.source import Source
 from mlfit.readers import arrow
 from mlfit.readers.cells import tidied
 from mlfit.readers.chunk import Chunk
 
 _LARGEST_EXACT = 2.0**53
+_SMALL_TABLE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +31,44 @@ class Groups:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def is_text(self) -> bool:
+        return pa.types.is_string(self.values.type)
+
     def codes(self, chunk: Chunk) -> Ints:
-        """Each row's position among the values, all of which training has seen."""
-        if pa.types.is_floating(self.values.type):
-            return np.searchsorted(arrow.to_numpy(self.values), chunk.column(self.column)).astype(np.int32)
-        text = chunk.texts[self.column]
-        return arrow.to_numpy(pc.index_in(_folded(text.spellings), value_set=self.values))[text.codes]
+        """Each row's position among the values, or -1."""
+        if self.is_text:
+            text = chunk.texts[self.column]
+            return arrow.positions_in(_folded(text.spellings), self.values)[text.codes]
+        values, numbers = arrow.to_numpy(self.values), chunk.column(self.column)
+        if self._table is None:
+            found = np.searchsorted(values, numbers).clip(max=len(values) - 1).astype(np.int32)
+        else:
+            found = self._table.take((numbers - values[0]).astype(np.intp), mode="clip")
+        return np.where(values.take(found) == numbers, found, np.int32(-1))
+
+    @cached_property
+    def _table(self) -> Ints | None:
+        """Most keys are whole numbers with few gaps, and looking those up beats a search."""
+        steps = (values := arrow.to_numpy(self.values)) - values[0]
+        if steps[-1] > max(_SMALL_TABLE, 8 * len(steps)) or (steps != np.floor(steps)).any():
+            return None
+        table = np.zeros(int(steps[-1]) + 1, np.int32)
+        table[steps.astype(np.intp)] = np.arange(len(steps))
+        return table
+
+    def keeping(self, kept: Mask) -> "Groups":
+        return Groups(self.column, arrow.take(self.values, np.flatnonzero(kept)))
 
 
-class GroupSet:
+def learn_groups(chunks: Source[Chunk], schema: Schema, columns: Sequence[str]) -> list[Groups]:
+    if not columns:
+        return []
+    sets = chunks.sum(lambda chunk: tuple(_GroupSet(name, name in schema.text_keys, chunk) for name in columns))
+    return [its.groups() for its in sets]
+
+
+class _GroupSet:
     """The values in some chunks, as a sum over them."""
 
     def __init__(self, column: str, is_text: bool, chunk: Chunk) -> None:

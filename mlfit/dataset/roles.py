@@ -1,6 +1,6 @@
 """Which column is the target, which are features, and which are left out."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 from mlfit.dataset.degree import check_degree, growth
@@ -26,11 +26,15 @@ class Choices(NamedTuple):
     exposure: str | None
     trials: str | None
     clusters: list[str]
+    absorbed: list[str]
+    group: str | None
+    order: str | None
+    prose: list[str]
 
     @property
     def keys(self) -> list[str]:
         """The columns that group or order the rows."""
-        return self.clusters
+        return list(dict.fromkeys([*self.clusters, *self.absorbed, *filter(None, (self.group, self.order))]))
 
     @property
     def others(self) -> set[str]:
@@ -40,12 +44,12 @@ class Choices(NamedTuple):
     @property
     def named(self) -> set[str]:
         """The features that were asked for by name, and so are never left out."""
-        return {*self.features, *self.categorical}
+        return {*self.features, *self.categorical - {*self.keys}, *self.prose}
 
     @property
     def keep_text(self) -> set[str]:
         """The columns whose spelling matters, even where it is a number's."""
-        return self.categorical
+        return {*self.categorical, *self.prose}
 
     def growth(self, numeric: int) -> float:
         """How many features each of this many numeric columns will become."""
@@ -57,11 +61,11 @@ class Choices(NamedTuple):
         columns = [name for name in reader.columns if name not in self.dropped]
         if not self.features:
             return columns
-        needed = {self.target, *self.others, *self.features, *self.categorical}
+        needed = {self.target, *self.others, *self.named, *self.categorical}
         if self.target is None:
             for name in reversed(columns):
                 needed.add(name)
-                if name not in reader.empty and name not in (*self.others, *reader.row_names):
+                if name not in reader.empty and name not in (*self.others, *self.prose, *reader.row_names):
                     break
         return [name for name in columns if name in needed]
 
@@ -71,14 +75,20 @@ def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
     # LIBSVM's features are not known until it has been read; the vocabulary selects among them.
     features, drop = ((), ()) if reader.is_libsvm else (settings.features, settings.drop)
 
-    def resolve(option: str, typed: str | None) -> str | None:
-        if typed and reader.is_libsvm and option != "--target":
+    def of_a_table(option: str) -> Names:
+        if reader.is_libsvm:
             raise UsageError(f"{option} does not apply to {reader.file}: LIBSVM has no columns beside its label.")
-        return names.resolve(option, typed) if typed else None
+        return names
+
+    def resolve(option: str, typed: str | None) -> str | None:
+        return of_a_table(option).resolve(option, typed) if typed else None
+
+    def resolve_all(option: str, lists: Sequence[str]) -> list[str]:
+        return of_a_table(option).resolve_all(option, lists) if lists else []
 
     clusters = settings.errors.clusters if settings.errors else ()
     choices = Choices(
-        target=resolve("--target", settings.target),
+        target=names.resolve("--target", settings.target) if settings.target else None,
         weights=resolve("--weights", settings.weights),
         features=names.resolve_all("--features", features),
         dropped=set(names.resolve_all("--drop", drop)),
@@ -87,10 +97,14 @@ def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
         offset=resolve("--offset", settings.offset),
         exposure=resolve("--exposure", settings.exposure),
         trials=resolve("--trials", settings.trials),
-        clusters=list(dict.fromkeys(filter(None, (resolve("--errors", typed) for typed in clusters)))),
+        clusters=resolve_all("--errors", clusters),
+        absorbed=resolve_all("--absorb", settings.absorb),
+        group=resolve("--group", settings.group),
+        order=resolve("--order", settings.order),
+        prose=resolve_all("--text", settings.text),
     )
     _refuse_double_uses(choices)
-    if choices.features and (unused := choices.categorical - {*choices.features, choices.target}):
+    if choices.features and (unused := choices.categorical - {*choices.features, choices.target, *choices.keys}):
         choices.features.extend(sorted(unused))
     return choices
 
@@ -106,11 +120,16 @@ def _refuse_double_uses(choices: Choices) -> None:
         "--drop": choices.dropped,
         "--categorical": choices.categorical,
         "--errors": set(choices.clusters),
+        "--absorb": set(choices.absorbed),
+        "--group": {choices.group},
+        "--order": {choices.order},
+        "--text": set(choices.prose),
     }
     clashes = [
         *((option, "--drop") for option in uses if option != "--drop"),
-        *(("--target", option) for option in (*amounts, "--errors")),
-        *((option, "--categorical") for option in amounts),
+        *(("--target", option) for option in (*amounts, "--errors", "--absorb", "--group", "--order", "--text")),
+        *((option, "--categorical") for option in (*amounts, "--text")),
+        ("--features", "--absorb"),
     ]
     for first, second in clashes:
         if both := sorted(filter(None, uses[first] & uses[second])):
@@ -134,7 +153,7 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
         reason = None if name in named else _reason_to_leave_out(columns[name], name in reader.row_names)
         if reason:
             left_out.setdefault(reason, []).append(name)
-        elif name in choices.categorical or columns[name].content in (Content.WORDS, Content.DATES):
+        elif name in choices.keep_text or columns[name].content in (Content.WORDS, Content.DATES):
             texts.append(name)
         else:
             numbers.append(name)
@@ -154,13 +173,18 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
         trials=choices.trials,
         numeric_keys=tuple(key for key in choices.keys if key not in text_keys),
         text_keys=tuple(text_keys),
+        absorbed=tuple(choices.absorbed),
     )
     return schema, notes
 
 
 def _default_target(reader: Reader, names: list[str], columns: Mapping[str, Column], choices: Choices) -> str:
     for name in reversed(names):
-        if columns[name].content != Content.NOTHING and name not in (*choices.others, *reader.row_names):
+        if columns[name].content != Content.NOTHING and name not in (
+            *choices.others,
+            *choices.prose,
+            *reader.row_names,
+        ):
             return name
     raise DataError(f"{reader.file}: no column has values to be the target.")
 
@@ -172,4 +196,4 @@ def _reason_to_leave_out(column: Column, is_row_names: bool) -> str | None:
         return "row names"
     if column.content == Content.DATES:
         return "dates"
-    return "identifiers, mostly distinct words" if column.is_identifier else None
+    return "identifiers, mostly distinct words. For prose, give --text" if column.is_identifier else None

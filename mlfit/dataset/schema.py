@@ -23,6 +23,7 @@ class Schema:
     trials: str | None = None
     numeric_keys: tuple[str, ...] = ()  # that group or order the training rows
     text_keys: tuple[str, ...] = ()
+    absorbed: tuple[str, ...] = ()  # the keys that predictions need too
 
     @property
     def offsets(self) -> list[str]:
@@ -30,7 +31,11 @@ class Schema:
 
     @property
     def scored_numbers(self) -> list[str]:
-        return [*self.numbers, *self.offsets]
+        return [*self.numbers, *self.offsets, *(key for key in self.absorbed if key in self.numeric_keys)]
+
+    @property
+    def scored_texts(self) -> list[str]:
+        return [*self.texts, *(key for key in self.absorbed if key in self.text_keys)]
 
     @property
     def measured(self) -> list[str]:
@@ -54,7 +59,7 @@ class Schema:
     def required(self) -> list[str]:
         """The columns that a file of test rows must have."""
         measured = [name for name in self.measured if name not in self.optional]
-        return list(dict.fromkeys([*self.scored_numbers, *self.texts, *measured]))
+        return list(dict.fromkeys([*self.scored_numbers, *self.scored_texts, *measured]))
 
     def conform(self, chunk: Chunk) -> Chunk:
         return conform(chunk, self.all_numbers, self.all_texts)

@@ -1,7 +1,6 @@
 """Seeded choices of rows. They depend on the order of the rows, and not on how these are cut into chunks."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,19 +52,11 @@ class Shuffle:
 
         return select
 
-    def deal(self, folds: int, index: int, chunk: Chunk) -> Chunk:
+    def deal(self, folds: int, index: int, chunk: Chunk) -> Ints:
         """Rows are dealt out in turn, class after class, so folds differ by at most one row."""
         strata, places = self._draw(index, chunk)
         dealt_before = np.cumsum(self.sizes) - self.sizes
-        return replace(chunk, folds=((dealt_before[strata] + places) % folds).astype(np.min_scalar_type(folds)))
-
-
-def in_fold(number: int) -> Selection:
-    return lambda _, chunk: np.asarray(chunk.folds) == number
-
-
-def outside_fold(number: int) -> Selection:
-    return lambda _, chunk: np.asarray(chunk.folds) != number
+        return (dealt_before[strata] + places) % folds
 
 
 def chosen(chunks: Source[Chunk], selection: Selection) -> Source[Chunk]:

@@ -1,5 +1,6 @@
 """Holds BLAS to one thread in a process that is not mlfit's own, where it is too late to set the environment."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -35,6 +36,10 @@ def one_blas_thread() -> Iterator[None]:
 def _libraries() -> Any:
     """threadpoolctl sees only what is loaded. SciPy brings a BLAS of its own, which a fit may come to need."""
     import scipy.linalg  # noqa: F401
+
+    before = set(os.environ)
     from threadpoolctl import ThreadpoolController
 
+    for name in set(os.environ) - before:  # its import sets a variable for OpenMP, which is not ours to leave
+        del os.environ[name]
     return ThreadpoolController()

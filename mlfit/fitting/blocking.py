@@ -60,7 +60,7 @@ def build_design(
     blocks = chunks.map(encode)
     if centres.any():
         blocks = blocks.map(lambda block: block.centred(centres))
-    nbytes = max(nbytes, 8 * rows * encoder.dense_width) if sparse else 8 * rows * encoder.size
+    nbytes = max(nbytes, 8 * rows * encoder.dense_width + 4 * entries) if sparse else 8 * rows * encoder.size
     group = _chunks_per_block(len(chunks), nbytes, encoder.size * math.prod(family.score_shape))
     stored = blocks.stored(release=not blocking.keeps_chunks, group=group, join=Block.stack)
     return Design(stored, centres, encoder.name, budget, start)

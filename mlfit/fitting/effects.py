@@ -130,7 +130,7 @@ def _sums_of_slice(model: Model, contrasts: Sequence[_Slope | _Change], chunk: C
         as_sparse = changing.is_sparse(rows.rows, changing.count_entries(rows))
         return Block(changing.features(changing.inputs(rows), as_sparse), whole.target)
 
-    rest = whole.scores(model.theta) - part(chunk).times(model.theta[positions])
+    rest = model.scores(chunk)[0] - part(chunk).times(model.theta[positions])
 
     def at(rows: Chunk, scale: Floats) -> tuple[Floats, Floats, Floats]:
         block = part(rows)

@@ -106,7 +106,9 @@ class _Files:
     def _plan(self, reader: Reader) -> tuple[Request, dict[str, str]]:
         """What to read, and for each kept column its name in the file and in the chunks."""
         encoder, schema, settings = self._model.encoder, self._model.encoder.schema, self._settings
-        required = list(dict.fromkeys([*schema.scored_numbers, *schema.texts])) if self._writer else schema.required
+        required = (
+            list(dict.fromkeys([*schema.scored_numbers, *schema.scored_texts])) if self._writer else schema.required
+        )
         optional = [name for name in schema.measured if name not in required]
         columns = match_columns(reader, self._model.precedent, required, optional, settings.file.header is False)
         if settings.ignore_target:
@@ -129,7 +131,9 @@ class _Files:
 
     def _score(self, as_written: Chunk, kept: list[str]) -> _Part:
         model, schema, settings = self._model, self._model.encoder.schema, self._settings
-        chunk = conform(as_written, [*schema.scored_numbers, *schema.optional * bool(settings.interval)], schema.texts)
+        chunk = conform(
+            as_written, [*schema.scored_numbers, *schema.optional * bool(settings.interval)], schema.scored_texts
+        )
         scores, remarks = model.scores(chunk)
         rendered = None
         if self._writer:

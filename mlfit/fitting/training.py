@@ -1,15 +1,13 @@
 """From training rows to a problem that a solver can be given."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mlfit import progress
 from mlfit.dataset.dataset import Dataset
-from mlfit.dataset.groups import Groups, GroupSet
-from mlfit.dataset.recipe import Recipe
+from mlfit.dataset.groups import learn_groups
 from mlfit.errors import DataError, UsageError
 from mlfit.execution.budget import Budget
 from mlfit.execution.source import Source
@@ -95,7 +93,7 @@ def prepare(
     budget.require(_BYTES_PER_COEFFICIENT * coefficients, f"A model of {coefficients} coefficients")
     blocking = Blocking(
         balances_classes=bool(settings.data.class_weight),
-        groups=_learn_clusters(chunks, recipe) if fold is None else [],
+        groups=learn_groups(chunks, recipe.schema, recipe.choices.clusters if fold is None else []),
         for_few_passes=for_few_passes,
         keeps_chunks=settings.inference.effects and fold is None,
     )
@@ -103,8 +101,3 @@ def prepare(
     if custom_loss:
         family = family_under(custom_loss, family, total_at(design.blocks, np.zeros(design.size)))
     return Training(family, custom_loss, encoder, design, settings, notes)
-
-
-def _learn_clusters(chunks: Source[Chunk], recipe: Recipe) -> list[Groups]:
-    text_keys = recipe.schema.text_keys
-    return [chunks.sum(partial(GroupSet, name, name in text_keys)).groups() for name in recipe.choices.clusters]

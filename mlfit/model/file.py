@@ -122,14 +122,17 @@ def _model(document: Document) -> Model:
 
 def _encoder(document: Document) -> Encoder:
     """The order of theta's keys is the order in which its coefficients are shown."""
-    terms = tuple(term for term in map(from_saved, document.terms) if term.width)
+    terms = tuple(map(from_saved, document.terms))
     schema, target = document.columns, document.target
     _require(len(document.theta) == 1 + sum(term.width for term in terms), "theta does not match its terms")
     _require((schema.target, schema.target_is_text) == (target.name, target.is_text), "it has two targets")
     _require(target.out_of in (None, schema.trials), "its trials do not match its target")
     for term in terms:
         numbers, texts = term.reads()
-        _require({*numbers} <= {*schema.numbers} and {*texts} <= {*schema.texts}, "a term reads an unknown column")
+        _require(
+            {*numbers} <= {*schema.scored_numbers} and {*texts} <= {*schema.scored_texts},
+            "a term reads an unknown column",
+        )
     order = np.arange(len(document.theta))
     encoder = Encoder(schema, target, document.has_intercept, document.means, terms, order)
     if (names := encoder.names_at(order)) != list(document.theta):

@@ -72,7 +72,6 @@ class Version1(Struct):
             numbers = {"kind": "pairs", **structs.asdict(self.libsvm)}
         if self.degree > 1:
             numbers = {"kind": "polynomial", "base": numbers, "degree": self.degree}
-        return [
-            numbers,
-            *({"kind": "categorical", "levels": to_builtins(its.migrated()), "reference": None} for its in self.text),
-        ]
+        has_numbers = bool(self.means or (self.libsvm and (self.libsvm.indices or self.libsvm.words)))
+        texts = [{"kind": "categorical", "levels": to_builtins(its.migrated()), "reference": None} for its in self.text]
+        return [numbers, *texts] if has_numbers else texts

@@ -38,7 +38,7 @@ COLUMNS = [
            values.references, repeats=True),
     Option("degree", "N", "Add the products of numeric features, up to this total degree.", whole(1, limits.DEGREE)),
     _columns("text", "Turn the prose in these into tf-idf features. Needs a penalty."),
-    Option("ngrams", "N", "--text: also count runs of up to N words.", whole(1, 3)),
+    Option("ngrams", "N", "--text: also count runs of up to N words.", whole(1, limits.NGRAMS)),
     Option("min_count", "N", "--text: leave out what fewer than N rows have.", whole(1)),
     _columns("absorb", "Give each level of these a fixed effect, which is saved but not reported."),
     Option("offset", "COLUMN", "Add this column to every score."),

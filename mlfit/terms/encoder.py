@@ -95,9 +95,12 @@ class Encoder:
     def inputs(self, chunk: Chunk) -> Inputs:
         return Inputs(chunk, self.means)
 
+    def _arrays(self, inputs: Inputs) -> list[Floats]:
+        return [term.to_array(inputs) for term in self._dense if term.width]
+
     def features(self, inputs: Inputs, as_sparse: bool) -> Matrix:
         sparse = [(with_averages(term.columns(inputs)), term.width) for term in self._sparse]
-        return assemble(inputs.chunk.rows, [term.to_array(inputs) for term in self._dense], sparse, as_sparse)
+        return assemble(inputs.chunk.rows, self._arrays(inputs), sparse, as_sparse)
 
     def block(self, chunk: Chunk, as_sparse: bool) -> Block:
         copies, trials = self.schema.row_weights(chunk), self.schema.row_trials(chunk)
@@ -110,7 +113,7 @@ class Encoder:
         rows, columns = inputs.chunk.rows, [term.columns(inputs) for term in self._sparse]
         sparse = [(its.entries, term.width) for its, term in zip(columns, self._sparse, strict=True)]
         as_sparse = self.is_sparse(rows, self.count_entries(inputs.chunk))
-        products = assemble(rows, [term.to_array(inputs) for term in self._dense], sparse, as_sparse).times(theta[1:])
+        products = assemble(rows, self._arrays(inputs), sparse, as_sparse).times(theta[1:])
         products += theta[0]
         for (_, averaged, averages), (_, span) in zip(columns, self.spans[len(self._dense) :], strict=True):
             if averaged is not None:
@@ -118,5 +121,5 @@ class Encoder:
         return products
 
     def scores(self, inputs: Inputs, theta: Floats) -> Floats:
-        scores, offsets = self.times(inputs, theta), self.schema.row_offsets(inputs.chunk)
-        return scores if offsets is None else scores + offsets
+        offsets = [self.schema.row_offsets(inputs.chunk), *(term.offset(inputs) for term in self.terms)]
+        return sum((offset for offset in offsets if offset is not None), self.times(inputs, theta))

@@ -19,6 +19,7 @@ from mlfit.terms.numeric import Numeric
 from mlfit.terms.pairs import learn_pairs
 from mlfit.terms.polynomial import learn_polynomial
 from mlfit.terms.term import Term
+from mlfit.terms.words import learn_words
 
 
 def learn_encoder(chunks: Source[Chunk], recipe: Recipe, is_fold: bool = False) -> tuple[Encoder, list[Note]]:
@@ -39,10 +40,12 @@ def _plan(recipe: Recipe, is_fold: bool, notes: list[Note]) -> list[Learning[Ter
         learn_pairs(recipe, is_fold) if recipe.precedent.is_libsvm else known(Numeric(schema.numbers))
     )
     # Without an intercept to stand for it, the first text column keeps all of its levels, as in R.
+    labels = [column for column in schema.texts if column not in recipe.choices.prose]
     texts = [
-        learn_categorical(column, recipe.has_intercept or index > 0, recipe, notes)
-        for index, column in enumerate(schema.texts)
+        learn_categorical(column, recipe.has_intercept or bool(schema.absorbed) or index > 0, recipe, notes)
+        for index, column in enumerate(labels)
     ]
+    texts += [learn_words(column, recipe) for column in recipe.choices.prose]
     return [numbers if degree == 1 else learn_polynomial(numbers, degree), *texts]
 
 

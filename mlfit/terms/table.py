@@ -1,10 +1,12 @@
 """The table of terms, by the kind that a model file gives each."""
 
+from mlfit.terms.absorbed import Absorbed
 from mlfit.terms.categorical import Categorical
 from mlfit.terms.numeric import Numeric
 from mlfit.terms.pairs import Pairs
 from mlfit.terms.polynomial import Polynomial
 from mlfit.terms.term import Term
+from mlfit.terms.words import Words
 
 TERMS: dict[str, type[Term]] = {
     term.kind: term
@@ -13,5 +15,7 @@ TERMS: dict[str, type[Term]] = {
         Polynomial,
         Categorical,
         Pairs,
+        Words,
+        Absorbed,
     )
 }

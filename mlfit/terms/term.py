@@ -100,6 +100,10 @@ class Term(ABC):
     def to_array(self, inputs: Inputs) -> Floats:
         """A row for each of its columns."""
 
+    def offset(self, inputs: Inputs) -> Floats | None:
+        """What it adds to each score, with no coefficient."""
+        return None
+
 
 class SparseTerm(Term):
     @abstractmethod

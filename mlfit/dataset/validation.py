@@ -1,0 +1,139 @@
+"""Sets rows aside to test on: at random, by whole groups, or in order of time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mlfit.arrays import Floats, Ints, Mask
+from mlfit.dataset.dates import settle_date_format, to_days
+from mlfit.dataset.groups import Groups, learn_groups
+from mlfit.dataset.recipe import Recipe
+from mlfit.dataset.split import Fold, Selection, Shuffle
+from mlfit.errors import DataError, UsageError, counted, quoted
+from mlfit.execution.shuffle import shuffled
+from mlfit.execution.source import Source
+from mlfit.readers.chunk import Chunk
+
+Dealer = Callable[[int, Chunk], Ints]
+
+
+class Splitter(ABC):
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._seed = recipe, recipe.settings.seed
+
+    @abstractmethod
+    def hold_out(self, chunks: Source[Chunk], fraction: float) -> Selection: ...
+
+    @abstractmethod
+    def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer: ...
+
+    def deal(self, chunks: Source[Chunk], folds: int) -> Source[Chunk]:
+        """The chunks, which are used up, with each row's share."""
+        dealer, kind = self._dealer(chunks, folds), np.min_scalar_type(folds)
+        return chunks.map_indexed(lambda at, chunk: replace(chunk, folds=dealer(at, chunk).astype(kind))).stored(
+            release=True
+        )
+
+    def folds(self, count: int) -> list[Fold]:
+        return [Fold(partial(_is, np.not_equal, number), partial(_is, np.equal, number)) for number in range(count)]
+
+
+def _is(comparison: np.ufunc, share: int, _: int, chunk: Chunk) -> Mask:
+    return comparison(np.asarray(chunk.folds), share)
+
+
+class _AtRandom(Splitter):
+    """Stratified by class."""
+
+    def hold_out(self, chunks: Source[Chunk], fraction: float) -> Selection:
+        shuffle = Shuffle(chunks, self._recipe.target, (self._seed, "holdout"))
+        quotas = np.minimum(shuffle.quotas(fraction), shuffle.sizes - 1)
+        if not quotas.any():
+            raise UsageError(f"--holdout {fraction} of {shuffle.sizes.sum()} rows leaves none to test on.")
+        return shuffle.first(quotas)
+
+    def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer:
+        shuffle = Shuffle(chunks, self._recipe.target, (self._seed, "folds"))
+        if shuffle.sizes.sum() < folds:
+            raise UsageError(f"--cv {folds} is more folds than the {shuffle.sizes.sum()} training rows.")
+        for name, size in zip(self._recipe.target.class_names, shuffle.sizes.tolist(), strict=False):
+            if size < folds:
+                raise DataError(
+                    f"{self._recipe.file}: the class {quoted(name)} has {counted(size, 'row')}, "
+                    f"too few for --cv {folds}. Use fewer folds, or merge it with another."
+                )
+        return partial(shuffle.deal, folds)
+
+
+class _ByGroup(Splitter):
+    def _groups(self, chunks: Source[Chunk], needed: int, purpose: str) -> tuple[Groups, Ints, Ints]:
+        """With a random order of them, and their sizes in that order."""
+        (groups,) = learn_groups(chunks, self._recipe.schema, [self._recipe.choices.group or ""])
+        if len(groups) < needed:
+            raise UsageError(
+                f"--group {groups.column} has {counted(len(groups), 'value')}, and this split needs {needed}."
+            )
+        sizes = chunks.sum(lambda chunk: np.bincount(groups.codes(chunk), minlength=len(groups)))
+        order = shuffled(np.arange(len(groups)), len(groups), (self._seed, purpose))
+        return groups, order, sizes[order]
+
+    def hold_out(self, chunks: Source[Chunk], fraction: float) -> Selection:
+        groups, order, sizes = self._groups(chunks, 2, "holdout")
+        is_held = np.zeros(len(order), bool)
+        is_held[order[: _cuts(sizes, np.array([fraction]))[0]]] = True
+        return lambda _, chunk: is_held[groups.codes(chunk)]
+
+    def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer:
+        """From the largest group down, back and forth along the folds, which evens out their sizes."""
+        groups, order, sizes = self._groups(chunks, folds, "folds")
+        turns, shares = np.arange(len(order)) % (2 * folds), np.empty(len(order), int)
+        shares[order[np.argsort(-sizes, kind="stable")]] = np.minimum(turns, 2 * folds - 1 - turns)
+        return lambda _, chunk: shares[groups.codes(chunk)]
+
+
+class _InOrder(Splitter):
+    """For K folds the rows are cut into K + 1 periods. Each but the first is tested on a fit to all before it."""
+
+    def _periods(self, chunks: Source[Chunk], fractions: Floats) -> Dealer:
+        column, settings = self._recipe.choices.order or "", self._recipe.settings
+        times: Callable[[Chunk], Floats] = partial(Chunk.column, name=column)
+        if column in self._recipe.schema.text_keys:
+            times = partial(
+                to_days, column=column, date_format=settle_date_format(chunks, column, settings.date_format)
+            )
+        values, counts = map(
+            np.concatenate, zip(*chunks.collect(lambda chunk: np.unique(times(chunk), return_counts=True)), strict=True)
+        )
+        if np.isnan(values).any():
+            raise DataError(f"{self._recipe.file}: some rows have no {column} to put them in order by. See --na.")
+        distinct, positions = np.unique(values, return_inverse=True)
+        if len(distinct) <= len(fractions):
+            raise UsageError(
+                f"--order {column} has {counted(len(distinct), 'value')}, and this split needs {len(fractions) + 1}."
+            )
+        starts = distinct[_cuts(np.bincount(positions, counts), fractions)]
+        return lambda _, chunk: np.searchsorted(starts, times(chunk), side="right")
+
+    def hold_out(self, chunks: Source[Chunk], fraction: float) -> Selection:
+        periods = self._periods(chunks, np.array([1 - fraction]))
+        return lambda index, chunk: periods(index, chunk) == 1
+
+    def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer:
+        return self._periods(chunks, np.arange(1, folds + 1) / (folds + 1))
+
+    def folds(self, count: int) -> list[Fold]:
+        return [Fold(partial(_is, np.less, number), partial(_is, np.equal, number)) for number in range(count, 0, -1)]
+
+
+def _cuts(sizes: Ints | Floats, fractions: Floats) -> Ints:
+    """How many of the sizes come nearest to each ascending fraction of their sum, leaving no stretch empty."""
+    middles, least = (np.cumsum(sizes) - sizes / 2) / sizes.sum(), np.arange(1, len(fractions) + 1)
+    spare = (np.searchsorted(middles, fractions) - least).clip(0, len(sizes) - len(fractions) - 1)
+    return least + np.maximum.accumulate(spare)
+
+
+def choose_splitter(recipe: Recipe) -> Splitter:
+    return (_ByGroup if recipe.choices.group else _InOrder if recipe.choices.order else _AtRandom)(recipe)

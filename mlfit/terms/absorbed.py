@@ -1,0 +1,56 @@
+"""The fixed effects of one column. They are added to the scores, and have no place in theta."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mlfit.arrays import Floats
+from mlfit.dataset.groups import Groups
+from mlfit.readers import arrow
+from mlfit.terms.term import Inputs, Term
+
+
+@dataclass(frozen=True, eq=False)
+class Absorbed(Term):
+    """Its levels are ascending numbers, or else words in lower case. Any other value gets the average effect."""
+
+    kind = "absorbed"
+    column: str
+    numbers: np.ndarray
+    words: tuple[str, ...]
+    effects: np.ndarray
+    average: float
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.effects) == (len(self.words) or len(self.numbers)) or (np.diff(self.numbers) <= 0).any():
+            raise ValueError("some fixed effects do not match their levels")
+
+    @staticmethod
+    def of(groups: Groups, effects: Floats, average: float) -> "Absorbed":
+        if groups.is_text:
+            return Absorbed(groups.column, np.empty(0), tuple(groups.values.to_pylist()), effects, average)
+        return Absorbed(groups.column, arrow.to_numpy(groups.values), (), effects, average)
+
+    @cached_property
+    def _groups(self) -> Groups:
+        return Groups(self.column, arrow.to_strings(self.words) if self.words else arrow.to_arrow(self.numbers + 0.0))
+
+    @property
+    def width(self) -> int:
+        return 0
+
+    def reads(self) -> tuple[Sequence[str], Sequence[str]]:
+        return ((), [self.column]) if self.words else ([self.column], ())
+
+    def names(self) -> list[str]:
+        return []
+
+    def to_array(self, inputs: Inputs) -> Floats:
+        return np.empty((0, inputs.chunk.rows))
+
+    def offset(self, inputs: Inputs) -> Floats:
+        codes = self._groups.codes(inputs.chunk)
+        inputs.remark("unseen", self.column, codes < 0)
+        return np.where(codes < 0, self.average, self.effects[codes])

@@ -1,0 +1,60 @@
+"""Counts the words in documents, as scikit-learn's tokeniser finds them. Importing this imports scipy.sparse.
+
+A regular expression over all the text would be the slowest step by far. So the text is split at whitespace, and only
+its distinct pieces go through one.
+"""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array, hstack
+
+from mlfit.arrays import Ints
+from mlfit.matrices.entries import Entries, starts_of
+from mlfit.readers import arrow
+
+_NOT_A_WORD = re.compile(r"[^\w\n]+")
+
+
+def count_words(documents: pa.Array, longest_run: int) -> tuple[pa.Array, csr_array]:
+    """The words and runs of words that occur, and a row of their counts for each document."""
+    words, codes, starts = _tokens(documents)
+    names, counts = [words], [_counts(codes, starts, len(words))]
+    runs, positions, ends = codes, np.arange(len(codes)), np.repeat(starts[1:], np.diff(starts))
+    for length in range(1, longest_run):
+        goes_on = positions + length < ends[positions]
+        positions = positions[goes_on]
+        coded = arrow.to_arrow(
+            runs[goes_on].astype(np.int64) * len(words) + codes[positions + length]
+        ).dictionary_encode()
+        runs, (firsts, lasts) = (
+            arrow.to_numpy(coded.indices),
+            np.divmod(arrow.to_numpy(coded.dictionary), len(words) or 1),
+        )
+        names.append(
+            pc.binary_join_element_wise(arrow.take(names[-1], firsts), arrow.take(words, lasts), arrow.text_scalar(" "))
+        )
+        counts.append(_counts(runs, np.searchsorted(positions, starts), len(names[-1])))
+    return pa.concat_arrays(names), counts[0] if len(counts) == 1 else hstack(counts, format="csr")
+
+
+def _counts(codes: Ints, starts: Ints, width: int) -> csr_array:
+    counts = csr_array((np.ones(len(codes)), codes.copy(), starts.astype(np.int32)), (len(starts) - 1, width))
+    counts.sum_duplicates()
+    return counts
+
+
+def _tokens(documents: pa.Array) -> tuple[pa.Array, Ints, Ints]:
+    """The distinct words, the code of each token in turn, and where each document's tokens start."""
+    split = pc.ascii_split_whitespace(documents)
+    pieces = split.flatten().dictionary_encode()
+    lines = bytes(arrow.bytes_of(pc.binary_join_element_wise(pieces.dictionary, *map(arrow.text_scalar, ("", "\n")))))
+    cleaned = _NOT_A_WORD.sub(" ", lines.decode().lower())
+    of_pieces = pc.ascii_split_whitespace(pc.split_pattern(arrow.to_strings([cleaned]), "\n").flatten())
+    is_word = arrow.to_numpy(pc.utf8_length(of_pieces.flatten())) > 1
+    words = arrow.take(of_pieces.flatten(), np.flatnonzero(is_word)).dictionary_encode()
+    by_piece = Entries(starts_of(is_word)[arrow.to_numpy(of_pieces.offsets)], arrow.to_numpy(words.indices), None)
+    tokens = by_piece.take(arrow.to_numpy(pieces.indices))
+    return words.dictionary, tokens.keys, tokens.starts[arrow.to_numpy(split.offsets)]
