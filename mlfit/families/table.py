@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 GLM_FAMILIES = {
     "poisson": "mlfit.families.poisson:Poisson",
     "negative-binomial": "mlfit.families.negative_binomial:NegativeBinomial",
+    "gamma": "mlfit.families.gamma:Gamma",
     "tweedie": "mlfit.families.tweedie:Tweedie",
 }
 FAMILIES = {
