@@ -17,7 +17,7 @@ ENDLESS = f"fit-logistic {CANCER} --l2 1 --method gd --learning-rate 1e-12 --no-
     ("options", "complaint"),
     [
         ("--method bgfs", "'BFGS'"),
-        ("--learning-rate 0.1", "gd and sgd"),
+        ("--learning-rate 0.1", "gd, momentum, nesterov"),
         ("--method gd --batch-size 4", "applies to sgd"),
         ("--method sgd --batch-size 4 --sample-ratio 0.1", "Give one"),
         ("--method Powell --gradient auto", "Powell"),

@@ -10,8 +10,8 @@ from mlfit.fitting.cross_validate import Search
 from mlfit.fitting.effects import average_effects
 from mlfit.fitting.penalties import listed_strengths
 from mlfit.fitting.picture import sample_rows, take_pictures
-from mlfit.fitting.result import Run
-from mlfit.fitting.solve import solve
+from mlfit.fitting.result import Run, Setup
+from mlfit.fitting.solve import choose_coordinates, solve
 from mlfit.fitting.threshold import choose_threshold
 from mlfit.fitting.training import load_loss, prepare
 from mlfit.inference.diagnosis import diagnose
@@ -33,8 +33,9 @@ def fit(method: Method, settings: Settings) -> Run:
         started = time.perf_counter()
         training, start = settle(training, strength)
         reference = training.reference(strength, solver.tol or method.tol, for_newton=method == AUTO)
+        precondition, coordinates = choose_coordinates(method, training, reference, solver)
         setting_up = time.perf_counter() - started
-        solution = solve(method, training, reference, solver, settings.records_curve, start)
+        solution = solve(method, training, reference, solver, settings.records_curve, start, coordinates)
         solution = solution._replace(seconds=setting_up + solution.seconds)
 
         if rule := settings.model.threshold:
@@ -43,6 +44,7 @@ def fit(method: Method, settings: Settings) -> Run:
             cut = choose_threshold(rule, family, measure_training(family, training, solution)) if cut is None else cut
             training = training._replace(family=family.with_threshold(cut))
         run = assess(solution, reference, diagnose(reference), training, dataset)
+        run.setup = Setup(precondition, setting_up, solver.learning_rate, method.describe_step(solver))
         if search and out_of_fold:
             run.cv, run.sums["cv"] = search.result(), out_of_fold.sums
             run.notes += out_of_fold.notes

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from mlfit.arrays import Ints
+from mlfit.arrays import Floats, Ints
 from mlfit.fitting.effects import Effect
+from mlfit.fitting.landscape import Landscape
 from mlfit.fitting.picture import Picture
 from mlfit.inference.infer import Inference
 from mlfit.metrics.sums import Metrics, Sums
@@ -28,6 +29,15 @@ class CrossValidation(NamedTuple):
     path: list[PathPoint] | None
 
 
+class Setup(NamedTuple):
+    """How a run was set going."""
+
+    precondition: str = "none"  # or scale or whiten
+    seconds: float = 0.0  # spent on those coordinates. The solution's seconds include them
+    learning_rate: float | None = None
+    step_rule: str = ""
+
+
 @dataclass
 class Run:
     model: Model
@@ -40,7 +50,9 @@ class Run:
     settings: Settings
     workers: int | None
     succeeded: bool
+    setup: Setup = field(default_factory=Setup)
     gap: float | None = None
+    iterates: Floats | None = None  # in the coordinates of a comparison's contours
     cv: CrossValidation | None = None
     effects: dict[str, Effect] | None = None
     pictures: list[Picture] = field(default_factory=list)
@@ -64,12 +76,14 @@ class Failure(NamedTuple):
 
     method: str
     strength: Strength
+    setup: Setup
     message: str
 
 
 class Comparison(NamedTuple):
     runs: list[Run | Failure]
-    optima: dict[Strength, float | None]
+    landscapes: dict[Strength, Landscape]
+    precondition: str
     time_limit: float
     inferred_task: bool
 

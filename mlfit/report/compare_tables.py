@@ -8,12 +8,14 @@ from rich.text import Text
 
 from mlfit.fitting.result import Comparison, Failure, Run
 from mlfit.report import layout
+from mlfit.report.coordinates import COLUMNS, condition, run_label
 from mlfit.report.fit_tables import headline
 from mlfit.report.layout import figure, plain
 from mlfit.report.metric_tables import metric_cells
 from mlfit.solvers.stopping import Status
 
 _FEW_COEFFICIENTS = 6
+_QUALITY = "accuracy", "majority_accuracy", "log_loss", "auc", "r2", "d2", "rmse", "loss"
 
 
 def print_comparison(console: Console, comparison: Comparison) -> None:
@@ -21,15 +23,26 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
     title = headline(first, with_penalty=False)
     if comparison.inferred_task:
         title.append(f"\nTook the task to be {first.model.family.task}, from the target. --task overrides that.")
+    title.append(f"\nIterating on {COLUMNS[comparison.precondition]} (--precondition {comparison.precondition}).")
     parts: list[Table | Text] = [title]
-    for strength, optimum in comparison.optima.items():
+    for strength, landscape in comparison.landscapes.items():
         runs = [run for run in comparison.runs if run.strength == strength]
-        best = "" if optimum is None else f": the optimum's cost is {optimum:.10g}"
-        parts += [plain(f"With {layout.penalty(strength)}{best}", "bold"), _solver_table(runs)]
+        best = "" if landscape.optimum is None else f": optimal cost {landscape.optimum:.10g}"
+        parts += [plain(f"With {layout.penalty(strength)}{best}{condition(landscape)}", "bold"), _solver_table(runs)]
         parts += _quality_tables(console, [run for run in runs if isinstance(run, Run)])
-    legend = "* the fastest to converge; evals: function/gradient; gap: cost / optimum - 1."
-    parts.append(Text(f"{legend}\nEach run had at most {comparison.time_limit:g} s.", "dim"))
-    layout.show(console, [*parts, *layout.notes_list(console, comparison.notes)])
+    layout.show(console, [*parts, _legend(comparison), *layout.notes_list(console, comparison.notes)])
+
+
+def _legend(comparison: Comparison) -> Text:
+    lines = [
+        "* the fastest to converge; passes: over the data; gap: cost / optimum - 1.",
+        f"A run's time includes setting up its columns. Each had at most {comparison.time_limit:g} s.",
+    ]
+    others = {run.solution.method: run.setup.precondition for run in comparison.finished}
+    for method, precondition in others.items():
+        if precondition != comparison.precondition:
+            lines.append(f"{method} takes the same path in any coordinates, and used {COLUMNS[precondition]}.")
+    return Text("\n".join(lines), "dim")
 
 
 def _solver_table(runs: Sequence[Run | Failure]) -> Table:
@@ -38,42 +51,45 @@ def _solver_table(runs: Sequence[Run | Failure]) -> Table:
     rows: list[list[layout.Cell]] = []
     for run in runs:
         if isinstance(run, Failure):
-            rows.append([run.method, layout.status_text("failed")])
+            rows.append([run.method, run.setup.step_rule, layout.status_text("failed")])
             continue
-        solution, usage = run.solution, run.solution.usage
+        solution, passes = run.solution, run.solution.usage.passes
         rows.append(
             [
                 plain(f"{solution.method} *", "bold") if run is fastest else solution.method,
+                run.setup.step_rule,
                 layout.status_text(solution.status),
                 str(solution.iterations),
-                f"{usage.evaluations}/{usage.gradient_evaluations}",
-                figure(solution.cost, ".7g"),
-                figure(run.gap, ".1e"),
+                f"{passes:.0f}" if passes >= 100 else f"{passes:.3g}",
+                figure(run.gap, ".1e") if run.gap is not None else figure(solution.cost, ".7g"),
                 layout.duration(solution.seconds),
             ]
         )
-    return layout.table(["method", "status", "iters", "evals", "cost", "gap", "time"], rows, left=2)
+    has_gaps = any(isinstance(run, Run) and run.gap is not None for run in runs)
+    headers = ["method", "step", "status", "iters", "passes", "gap" if has_gaps else "cost", "time"]
+    table = layout.table(headers, rows, left=3)
+    table.columns[1].no_wrap = table.columns[2].no_wrap = True  # only a long name of a method folds
+    return table
 
 
 def _quality_tables(console: Console, runs: Sequence[Run]) -> list[Table]:
+    """The measures of each set of rows together, and the coefficients with the last if there is room."""
     if not runs:
         return []
-    cells = [_quality(run) | _theta(run) for run in runs]
-    columns = {header: [row[header] for row in cells] for header in cells[0]}
-    return layout.side_by_side(console, "method", [run.solution.method for run in runs], columns)
+    groups = [[metric_cells(run.metrics[rows], _QUALITY) for run in runs] for rows in runs[0].metrics]
+    groups[0] = [{"cost": figure(run.solution.cost, ".7g")} | cells for run, cells in zip(runs, groups[0], strict=True)]
+    groups[-1] = [cells | _theta(run, cells) for run, cells in zip(runs, groups[-1], strict=True)]
+    tables, labels = [], list(map(run_label, runs))
+    for rows, cells in zip(runs[0].metrics, groups, strict=True):
+        columns = {header: [row[header] for row in cells] for header in cells[0]}
+        defined = {header: column for header, column in columns.items() if set(column) != {"-"}}
+        tables += layout.side_by_side(console, rows, labels, defined)
+    return tables
 
 
-def _quality(run: Run) -> dict[str, str]:
-    keys = "accuracy", "r2", "d2", "rmse", "loss"
-    return {
-        f"{rows} {heading}": cell
-        for rows, its in run.metrics.items()
-        for heading, cell in metric_cells(its, keys).items()
-    }
-
-
-def _theta(run: Run) -> dict[str, str]:
+def _theta(run: Run, taken: dict[str, str]) -> dict[str, str]:
     theta = run.model.theta
     if theta.ndim > 1 or len(run.positions) > _FEW_COEFFICIENTS:
         return {}
-    return {run.model.encoder.name(position): figure(theta[position]) for position in run.positions.tolist()}
+    names = {position: run.model.encoder.name(position) for position in run.positions.tolist()}
+    return {f"theta of {name}" if name in taken else name: figure(theta[at]) for at, name in names.items()}

@@ -48,7 +48,7 @@ def _path_chart(cv: CrossValidation) -> Chart:
 def _comparison_charts(comparison: Comparison) -> list[list[Chart]]:
     """For each penalty, the gap against passes over the data and against time."""
     charts = []
-    for strength, optimum in comparison.optima.items():
+    for strength, (optimum, *_) in comparison.landscapes.items():
         runs = [run.solution for run in comparison.finished if run.strength == strength]
         y_label = "cost" if not optimum else "gap"
         row = []

@@ -10,6 +10,7 @@ from mlfit.fitting.predict import Scoring
 from mlfit.fitting.result import CrossValidation, Run
 from mlfit.report import layout
 from mlfit.report.coefficients import coefficient_tables
+from mlfit.report.coordinates import COLUMNS
 from mlfit.report.inference_tables import inference_parts
 from mlfit.report.layout import figure, plain
 from mlfit.report.metric_tables import metric_tables
@@ -17,6 +18,8 @@ from mlfit.report.metric_tables import metric_tables
 
 def print_fit(console: Console, run: Run) -> None:
     parts = [headline(run), *coefficient_tables(run, console), *inference_parts(run), _solver_table(run)]
+    if run.settings.solver.method.casefold() != "auto":
+        parts.append(Text(f"Iterated on {COLUMNS[run.setup.precondition]}. Step: {run.setup.step_rule}."))
     if run.cv and run.cv.path:
         parts.append(_path_table(run.cv))
     parts += metric_tables(console, run.metrics, run.model.family.classes)

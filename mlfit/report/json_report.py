@@ -7,7 +7,7 @@ import orjson
 
 from mlfit.arrays import Floats
 from mlfit.fitting.predict import Scoring
-from mlfit.fitting.result import Comparison, Failure, Run
+from mlfit.fitting.result import Comparison, Failure, Run, Setup
 from mlfit.inference.statistics import KEYS
 from mlfit.model.model import Model
 from mlfit.model.named import by_name
@@ -46,7 +46,12 @@ def _subject(model: Model) -> dict[str, Any]:
 
 def _failure(failure: Failure) -> dict[str, Any]:
     notes = [_note(Note("failed", failure.message))]
-    return {"method": failure.method, "status": "failed", **failure.strength._asdict(), "notes": notes, "gap": None}
+    outcome = {"method": failure.method, "status": "failed", "notes": notes, "gap": None}
+    return outcome | failure.strength._asdict() | _setup(failure.setup)
+
+
+def _setup(setup: Setup) -> dict[str, Any]:
+    return {"precondition": setup.precondition, "setup_seconds": setup.seconds, "learning_rate": setup.learning_rate}
 
 
 def run_document(run: Run) -> dict[str, Any]:
@@ -64,6 +69,7 @@ def run_document(run: Run) -> dict[str, Any]:
         "gradient_evaluations": solution.usage.gradient_evaluations,
         "passes": solution.usage.passes,
         "seconds": solution.seconds,
+        **_setup(run.setup),
         "cost": solution.cost,
         "l1": run.strength.l1,
         "l2": run.strength.l2,

@@ -10,7 +10,7 @@ from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.run import Job
 
 _RATES_REMEMBERED = 5
-_ROUNDING = 1e-13
+ROUNDING = 1e-13  # of a cost that is a sum over many rows
 
 
 def descend(problem: Problem, x: Floats, gradient: Floats, rate: float) -> Floats:
@@ -35,7 +35,7 @@ def solve(job: Job) -> None:
 def _backtrack(problem: Problem, point: Point, rate: float) -> tuple[Point, float] | None:
     while not same(x := descend(problem, point.x, point.gradient, rate), point.x) and rate > 1e-300:
         trial = problem.at(x)
-        ceiling = point.value + _ROUNDING * abs(point.value) - 1e-4 * inner(x - point.x, x - point.x) / rate
+        ceiling = point.value + ROUNDING * abs(point.value) - 1e-4 * inner(x - point.x, x - point.x) / rate
         if trial.value <= ceiling and np.isfinite(trial.gradient).all():
             return trial, rate
         rate /= 4
