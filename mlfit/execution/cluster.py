@@ -127,6 +127,14 @@ class ClusterSource(Source[T]):
             self._shares.clear()
         return ClusterSource(self._cluster, shares, [math.ceil(length / group) for length in self._lengths])
 
+    def split(self, function: Callable[[T], list[T]], *, release: bool = False) -> Source[T]:
+        shares = self._on_each_share(lambda parts: [piece for part in parts for piece in function(part)])
+        if release:
+            self._shares.clear()
+        return ClusterSource(
+            self._cluster, shares, self._cluster.gather([self._cluster.submit(len, its) for its in shares])
+        )
+
 
 def _run_task(python: str, version: str, pickled: bytes, *arguments: Any) -> Any:
     """On a worker, which may have joined since the cluster was checked, and may run BLAS on every core."""

@@ -1,7 +1,7 @@
 """The source on this machine, whose threads sum over the parts in a store."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -65,3 +65,13 @@ class LocalSource(Source[T]):
 
         makers = (partial(make, indices) for indices in runs(len(self), group))
         return LocalSource(makers, self._threads, self._budget)
+
+    def split(self, function: Callable[[T], list[T]], *, release: bool = False) -> Source[T]:
+        def makers() -> Iterator[Callable[[], Loaded]]:
+            for index in range(len(self)):
+                whole, views = self._load(index)
+                if release:
+                    self._slots[index] = None
+                yield from (partial(Loaded, part, views) for part in function(whole))
+
+        return LocalSource(makers(), self._threads, self._budget)

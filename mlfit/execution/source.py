@@ -55,6 +55,10 @@ class Source(ABC, Generic[T]):
         `release` frees each original part as soon as it is used, which ends all sources that share it.
         """
 
+    @abstractmethod
+    def split(self, function: Callable[[T], list[T]], *, release: bool = False) -> "Source[T]":
+        """Like `stored`, with each part replaced by those that the function makes of it."""
+
 
 def run_steps(steps: Sequence[Step], index: int, part: Any) -> Any:
     for step in steps:

@@ -45,6 +45,8 @@ def choose_family(settings: Settings, target: str, classes: tuple[str, ...]) -> 
 
     asked = {option: flag(option) for option in _PARTICULAR if given[option]}
     asked |= {"precision": "--weight-type precision"} if given["weight_type"] == "precision" else {}
+    if given["absorb"] and family.score_shape:
+        raise UsageError(f"--absorb needs one score for each row, and {family.subject(target)} has one for each class.")
     for option, typed in asked.items():
         if option not in family.takes:
             reason = " Its variance follows from its mean; use frequency or sampling." * (option == "precision")

@@ -1,4 +1,4 @@
-"""Settles what a cost depends on beside theta, such as the negative binomial's alpha, by turns with theta.
+"""Settles what a cost depends on beside theta: fixed effects, Firth's leverages, or a parameter of the family.
 
 Any method can then be run on the settled cost, whose optimum is the joint one.
 """
@@ -8,24 +8,29 @@ from mlfit.errors import ConvergenceError
 from mlfit.fitting.training import Training
 from mlfit.inference.estimate import total_at
 from mlfit.objective.penalty import Strength
-from mlfit.settings import SolverSettings
-from mlfit.solvers.methods import AUTO
-from mlfit.solvers.run import run_method
 from mlfit.solvers.stopping import Status
 
+_TOLERANCE = 1e-9
 _MOST_ROUNDS = 100
 
 
 def settle(training: Training, strength: Strength, start: Floats | None = None) -> tuple[Training, Floats | None]:
     """Also returns a theta to start from."""
-    if not training.family.ancillary_names:
-        return training, start
+    if training.settings.model.firth:
+        from mlfit.fitting.firth import add_leverages
+
+        return add_leverages(training)
     for _ in range(_MOST_ROUNDS):
-        reference = training.reference(strength, AUTO.tol, for_newton=True)
-        solution = run_method(AUTO, reference, SolverSettings(), start=start)
-        if solution.status != Status.CONVERGED:
-            return training, None  # the run that follows will say so
-        start = solution.theta
+        if training.fixed_effects:
+            from mlfit.fitting.absorb import absorb
+
+            training, start = absorb(training, strength)
+        elif training.family.ancillary_names:
+            reference = training.reference(strength, _TOLERANCE, for_newton=True)
+            optimum = reference.optimum(near=start)
+            start = reference.problem.theta(optimum.x) if optimum.status == Status.CONVERGED else None
+        if start is None:  # if it did not converge, the run that follows will say so
+            return training, None
         family = training.family.refitted(total_at(training.design.blocks, start))
         if family is training.family:
             return training, start

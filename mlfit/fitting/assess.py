@@ -2,17 +2,20 @@
 
 from functools import partial
 
+import numpy as np
+
 from mlfit import progress
 from mlfit.dataset.dataset import Dataset
 from mlfit.families.family import Family
 from mlfit.fitting.result import Run
 from mlfit.fitting.training import Training
 from mlfit.inference.diagnosis import Diagnosis
-from mlfit.inference.estimate import Estimate, total_at
+from mlfit.inference.estimate import Absorption, Estimate, total_at
 from mlfit.inference.infer import Circumstances, Inference, infer
+from mlfit.inference.information import information_at
 from mlfit.metrics.sums import Sums
-from mlfit.model.model import Model
 from mlfit.notes import Note
+from mlfit.objective.objective import Objective
 from mlfit.settings import Settings, SolverSettings
 from mlfit.solvers.reference import Reference
 from mlfit.solvers.run import Solution
@@ -25,9 +28,9 @@ def assess(solution: Solution, reference: Reference, diagnosis: Diagnosis, train
     if diagnosis.is_separated:
         solution = solution._replace(status=Status.SEPARATED)
     inference = _infer(solution, reference, diagnosis, training, dataset)
-    precedent, loss = dataset.recipe.precedent, settings.model.loss
-    model = Model(training.family, encoder, solution.reported, precedent, loss, covariance=inference.covariance)
+    model = training.model(solution)._replace(covariance=inference.covariance)
     notes, sums = [*dataset.notes, *training.notes], {"train": measure_training(training.family, training, solution)}
+    notes += training.fixed_effects.notes() if training.fixed_effects else []
     if dataset.test is not None:
         sums["test"], remarks = dataset.test.sum(model.evaluate)
         notes += remarks.notes("Test rows")
@@ -35,7 +38,7 @@ def assess(solution: Solution, reference: Reference, diagnosis: Diagnosis, train
         model=model,
         solution=solution,
         strength=objective.penalty.strength,
-        positions=encoder.order[objective.free[encoder.order]],
+        positions=encoder.order[encoder.free(not objective.penalty.strength.is_zero)[encoder.order]],
         inference=inference,
         sums=sums,
         notes=notes + diagnosis.notes + _status_notes(solution, settings) + inference.notes,
@@ -46,7 +49,7 @@ def assess(solution: Solution, reference: Reference, diagnosis: Diagnosis, train
 
 
 def measure_training(family: Family, training: Training, solution: Solution) -> Sums:
-    design = training.design
+    design = training.observed or training.design
     return total_at(design.blocks, solution.theta)(partial(family.measure, rows_in_all=design.rows))
 
 
@@ -55,6 +58,12 @@ def _infer(
 ) -> Inference:
     objective, settings, twice_the_weight = reference.problem.objective, training.settings, 2 * training.design.weight
     deviance = twice_the_weight * max(solution.cost - objective.penalty.value(solution.theta), 0.0)
+    if training.observed and diagnosis.root is not None:  # what was added to the rows is no evidence
+        objective = Objective(training.observed, training.family, objective.penalty, objective.free)
+        deviance = 2 * training.observed.weight * objective.cost(solution.theta)
+        diagnosis = diagnosis._replace(
+            root=information_at(objective, solution.theta, np.count_nonzero(diagnosis.root, axis=-1) > 0).root
+        )
     are_copies = settings.data.weight_type == "frequency"
     gap = solution.cost - reference.known.cost if reference.known and not solution.is_newton else 0.0
     circumstances = Circumstances(
@@ -63,8 +72,22 @@ def _infer(
         has_filled_gaps=dataset.has_filled_gaps,
         terms={term.label: span for term, span in training.encoder.spans if term.label},
     )
-    estimate = Estimate(training.family, objective, solution.theta, solution.reported, deviance, are_copies)
+    estimate = Estimate(
+        training.family, objective, solution.theta, solution.reported, deviance, are_copies, _absorption(training)
+    )
     return infer(estimate, diagnosis, circumstances, settings)
+
+
+def _absorption(training: Training) -> Absorption | None:
+    if (fixed := training.fixed_effects) is None:
+        return None
+    from mlfit.absorption.rank import rank_outside_clusters
+
+    errors = training.settings.inference.errors
+    ways = len(errors.clusters) if errors else 0
+    return Absorption(
+        fixed.design, fixed.rank, rank_outside_clusters(fixed.design.blocks, fixed.layout, ways) if ways else 0
+    )
 
 
 def _succeeded(status: Status, settings: SolverSettings) -> bool:

@@ -22,6 +22,7 @@ from mlfit.readers.chunk import Chunk
 from mlfit.terms.encoder import Encoder
 
 _BLOCK_BYTES = 1 << 22
+_FEWEST_ROWS = 64
 _PEEKED_CHUNKS, _PEEKED_ROWS = 4, 256
 
 
@@ -29,7 +30,8 @@ class Blocking(NamedTuple):
     """What a block needs beyond what the encoder gives it."""
 
     balances_classes: bool
-    groups: Sequence[Groups]
+    clusters: Sequence[Groups]
+    factors: Sequence[Groups]  # whose effects are absorbed
     for_few_passes: bool
     keeps_chunks: bool  # or else they are used up
 
@@ -38,11 +40,15 @@ def build_design(
     chunks: Source[Chunk], encoder: Encoder, family: Family, blocking: Blocking, file: str, budget: Budget
 ) -> Design:
     rows, entries, nbytes = chunks.sum(lambda chunk: (chunk.rows, encoder.count_entries(chunk), chunk.nbytes))
-    sparse, groups = encoder.is_sparse(rows, entries, blocking.for_few_passes), blocking.groups
+    sparse, groups = encoder.is_sparse(rows, entries, blocking.for_few_passes), [*blocking.clusters, *blocking.factors]
+    has_constant = encoder.has_intercept or bool(blocking.factors)
     class_weights = balancing_weights(chunks, encoder.schema, encoder.target) if blocking.balances_classes else None
-    start = family.start(_total_by_offsets(chunks, encoder.schema, encoder.target)) if encoder.has_intercept else 0.0
+    start = family.start(_total_by_offsets(chunks, encoder.schema, encoder.target)) if has_constant else 0.0
     if not math.isfinite(start):
         raise DataError(f"{place(file, column=encoder.target.name)}: every value is zero, so there is no rate to fit.")
+    chunks = _short_enough(
+        chunks, max(math.prod(family.score_shape), encoder.size * bool(blocking.factors)), blocking, budget
+    )
     stride = math.ceil(len(chunks) / _PEEKED_CHUNKS)
 
     def encode(chunk: Chunk) -> Block:
@@ -51,19 +57,35 @@ def build_design(
             block = replace(block, weights=block.weighted(class_weights[block.target.astype(np.intp)]))
         if start:
             block = replace(block, offset=start + (np.zeros(block.rows) if block.offset is None else block.offset))
-        return replace(block, groups=np.column_stack([its.codes(chunk) for its in groups])) if groups else block
+        return replace(block, groups=np.array([its.codes(chunk) for its in groups]).T) if groups else block
 
     def peek(index: int, chunk: Chunk) -> Block | None:
         return None if index % stride else encode(chunk.take(slice(_PEEKED_ROWS)))
 
-    centres = find_centres(chunks.map_indexed(peek)) if encoder.has_intercept else np.zeros(encoder.size - 1)
+    centres = find_centres(chunks.map_indexed(peek)) if has_constant else np.zeros(encoder.size - 1)
     blocks = chunks.map(encode)
     if centres.any():
         blocks = blocks.map(lambda block: block.centred(centres))
-    nbytes = max(nbytes, 8 * rows * encoder.dense_width + 4 * entries) if sparse else 8 * rows * encoder.size
-    group = _chunks_per_block(len(chunks), nbytes, encoder.size * math.prod(family.score_shape))
+    is_dense = not sparse or blocking.factors  # or will be, once the effects are taken out of the columns
+    nbytes = 8 * rows * encoder.size if is_dense else max(nbytes, 8 * rows * encoder.dense_width + 4 * entries)
+    nbytes = max(nbytes, 8 * rows * math.prod(family.score_shape))
+    returned = encoder.size * (math.prod(family.score_shape) + sum(map(len, blocking.factors)))
+    group = _chunks_per_block(len(chunks), nbytes, returned)
     stored = blocks.stored(release=not blocking.keeps_chunks, group=group, join=Block.stack)
     return Design(stored, centres, encoder.name, budget, start)
+
+
+def _short_enough(chunks: Source[Chunk], width: int, blocking: Blocking, budget: Budget) -> Source[Chunk]:
+    """A thread's work on a block takes a few arrays with this many numbers for each row. They get the room that
+    parsing had, where a piece of text is about as large as its numbers."""
+    height = max(2 * budget.piece_bytes // (8 * width), _FEWEST_ROWS)
+    if width == 1 or max(chunks.collect(lambda chunk: chunk.rows)) <= height:
+        return chunks
+    return chunks.split(partial(_pieces, height), release=not blocking.keeps_chunks)
+
+
+def _pieces(height: int, chunk: Chunk) -> list[Chunk]:
+    return [chunk.take(rows) for rows in np.array_split(np.arange(chunk.rows), math.ceil(chunk.rows / height) or 1)]
 
 
 def _total_by_offsets(chunks: Source[Chunk], schema: Schema, target: Target) -> Total:

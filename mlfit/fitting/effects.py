@@ -150,7 +150,8 @@ def _sums_of_slice(model: Model, contrasts: Sequence[_Slope | _Change], chunk: C
 
 def _effect(model: Model, estimate: Floats, gradient: Floats) -> Effect:
     covariance, scores = model.covariance, model.theta[0].size
-    if covariance is None or covariance.undetermined.any():
+    omits_effects = model.encoder.schema.absorbed and not model.family.is_quadratic  # whose errors would count too
+    if covariance is None or covariance.undetermined.any() or omits_effects:
         unknown = np.full(np.shape(estimate), np.nan)
         return Effect(estimate, unknown, unknown)
     root = covariance.root.reshape(len(gradient), scores, -1)

@@ -26,7 +26,7 @@ def paths_to_search(training: Training) -> list[list[Strength]]:
 
 
 def _unit_penalty(training: Training) -> Penalty:
-    return Penalty.of(Strength(1.0, 1.0), training.design, training.settings.model.standardize)
+    return training.penalty(Strength(1.0, 1.0))
 
 
 def _automatic_l2(training: Training) -> list[float]:
@@ -45,7 +45,7 @@ def _automatic_l1(training: Training) -> list[float]:
     varies = (design.moments.variances > 0) & (unit > 0)
     objective = training.objective(Strength(1.0, 0.0))
     gradient = objective.cost_and_gradient(np.zeros(objective.shape))[1].reshape(design.size, -1)
-    centred = gradient - objective.free[0] * np.outer(design.moments.means, gradient[0])
+    centred = gradient - bool(objective.free[0] or training.fixed_effects) * np.outer(design.moments.means, gradient[0])
     pulls = np.abs(centred).max(axis=1)[varies]
     if not pulls.any():
         return [1.0]

@@ -10,7 +10,16 @@ from mlfit.arrays import Floats
 from mlfit.execution.source import Source
 from mlfit.families.family import Family, Rows, Total
 from mlfit.matrices.block import Block
+from mlfit.objective.design import Design
 from mlfit.objective.objective import Objective
+
+
+class Absorption(NamedTuple):
+    """Of fixed effects that the objective's design has had taken out of it."""
+
+    design: Design  # before that
+    rank: int
+    rank_outside_clusters: int
 
 
 class Estimate(NamedTuple):
@@ -20,6 +29,15 @@ class Estimate(NamedTuple):
     reported: Floats  # in the file's units
     deviance: float
     weights_are_copies: bool
+    absorption: Absorption | None = None
+
+    @property
+    def has_constant(self) -> bool:
+        return bool(self.objective.free[0] or self.absorption)
+
+    @property
+    def deviance_at_zero(self) -> float:
+        return 2 * self.objective.design.weight * self.objective.origin.cost
 
     @property
     def total(self) -> Total:
@@ -27,7 +45,7 @@ class Estimate(NamedTuple):
 
     @property
     def total_by_offsets(self) -> Total:
-        return total_at(self.objective.design.blocks, np.zeros_like(self.theta))
+        return total_at((self.absorption or self.objective).design.blocks, np.zeros_like(self.theta))
 
 
 def total_at(blocks: Source[Block], theta: Floats) -> Total:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit import limits
 from mlfit.arrays import Floats
 from mlfit.inference import statistics as of_the_fit
 from mlfit.inference.covariance import Covariance
@@ -23,6 +22,7 @@ _FARTHEST = 0.25  # standard errors between theta and the optimum
 _FEW_CLUSTERS = 30  # Cameron and Miller (2015) put "few" at under 20 to 50
 _ROUNDING = 32 * float(np.finfo(float).eps)  # of numbers written to 15 digits, as spreadsheets write them
 _UNRESOLVED = 1e-20  # of the null deviance: the default tolerance stops a solver at a tenth of this
+_UNRESOLVED_BESIDE_EFFECTS = 1e-14  # which an iterative solve takes out
 
 
 class Circumstances(NamedTuple):
@@ -75,11 +75,13 @@ def _add_errors(
         "class weights add no evidence, so classic ones would be too small. Give --errors robust",
     )
     if diagnosis.root is None or diagnosis.undetermined is None:
-        raise _Withheld(f"they need a square matrix of the coefficients, within --memory and {limits.FACTORED} of them")
+        is_too_large = any(note.kind == "not-diagnosed" for note in diagnosis.notes)
+        raise _Withheld("the model is too large for them" if is_too_large else "rounding hides the information")
 
     observations, bread = int(statistics["observations"]), objective.reported_change(diagnosis.root)
     coefficients = int((bread.any(axis=-1) | diagnosis.undetermined).sum())
-    freedom = statistics["df_residual"] = observations - coefficients
+    absorbed, unclustered = estimate.absorption[1:] if estimate.absorption else (0, 0)
+    freedom = statistics["df_residual"] = observations - coefficients - absorbed
     uses_residuals = family.has_dispersion or errors.kind != "classic"
     if uses_residuals:
         _require(freedom > 0, "no residual degrees of freedom are left")
@@ -94,15 +96,23 @@ def _add_errors(
     if "deviance" in statistics:
         statistics |= of_the_fit.adjusted_r2(estimate, statistics)
         if data.weight_type != "sampling":  # under which there is no likelihood
-            statistics |= of_the_fit.likelihoods(estimate, observations, coefficients) | {"dispersion": dispersion}
+            statistics |= of_the_fit.likelihoods(estimate, observations, coefficients + absorbed) | {
+                "dispersion": dispersion
+            }
 
     t_freedom = freedom if family.has_dispersion else math.inf
     if errors.kind == "classic":
         root = bread * math.sqrt(dispersion)
         inference.notes += family.dispersion_notes(pearson, freedom)
     else:
-        meat, clusters = _meat(estimate, diagnosis.root, errors, observations, freedom)
-        root = bread @ _root_of(meat, inference.notes)
+        meat, clusters = _meat(
+            estimate,
+            diagnosis.root,
+            errors,
+            observations,
+            coefficients + (unclustered if errors.clusters else absorbed),
+        )
+        root = _sandwich_root(bread, meat, inference.notes)
         if clusters:
             t_freedom = clusters - 1
             inference.notes += _few_clusters(clusters)
@@ -116,7 +126,8 @@ def _add_errors(
     inference.terms = {label: test for label, test in tests.items() if test.df > 1}
     if family.is_quadratic and (slopes := coefficients - int(objective.free[0])):
         if errors.kind == "classic":  # the same as Wald's, with no matrix to solve
-            explained = max(statistics["null_deviance"] - statistics["deviance"], 0.0)
+            null = estimate.deviance_at_zero if estimate.absorption else statistics["null_deviance"]
+            explained = max(null - estimate.deviance, 0.0)
             overall = joint_test(explained / dispersion, slopes, freedom)
         else:
             overall = test_together(estimate.reported, covariance, slice(1, None))
@@ -134,11 +145,13 @@ def _is_perfect(estimate: Estimate, deviance: float, statistics: Statistics) -> 
     squares = design.moments.mean_squares + np.append(0.0, design.centres**2)
     size = float(np.sum(squares @ estimate.reported**2))
     rounding = _ROUNDING**2 * size * objective.origin.curvature * design.weight
-    return deviance <= max(rounding, _UNRESOLVED * statistics.get("null_deviance", 0.0))
+    unresolved = _UNRESOLVED_BESIDE_EFFECTS if estimate.absorption else _UNRESOLVED
+    return deviance <= max(rounding, unresolved * statistics.get("null_deviance", 0.0))
 
 
-def _meat(estimate: Estimate, root: Floats, errors: Errors, observations: int, freedom: int) -> tuple[Floats, int]:
+def _meat(estimate: Estimate, root: Floats, errors: Errors, observations: int, rank: int) -> tuple[Floats, int]:
     """With its correction for small samples, and the least number of clusters if there are any."""
+    freedom = observations - rank
     influence = Influence(estimate.family, estimate.theta, root, estimate.weights_are_copies)
     if errors.kind == "cluster":
         meat, counts = clustered_meat(estimate, influence, len(errors.clusters))
@@ -149,13 +162,17 @@ def _meat(estimate: Estimate, root: Floats, errors: Errors, observations: int, f
     return meat * (1 if errors.kind == "hc3" else observations / freedom), 0
 
 
-def _root_of(meat: Floats, notes: list[Note]) -> Floats:
+def _sandwich_root(bread: Floats, meat: Floats, notes: list[Note]) -> Floats:
     variances, axes = np.linalg.eigh(meat)
     rounding = len(meat) * _ROUNDING * np.abs(variances).max()
-    if variances.min() < -rounding:
-        message = "The two-way covariance was negative in some direction, and is taken as zero there."
-        notes.append(Note("indefinite-covariance", message))
-    return axes * np.sqrt(np.where(variances > rounding, variances, 0))
+    if variances.min() >= -rounding:
+        return bread @ (axes * np.sqrt(np.where(variances > rounding, variances, 0)))
+    # Cameron, Gelbach and Miller's remedy, as fixest applies it: to the covariance in the file's units.
+    message = "The two-way covariance was negative in some direction, and is taken as zero there."
+    notes.append(Note("indefinite-covariance", message))
+    flat = bread.reshape(-1, bread.shape[-1])
+    variances, axes = np.linalg.eigh(flat @ meat @ flat.T)
+    return (axes * np.sqrt(variances.clip(min=0)) * flat.any(axis=1)[:, None]).reshape(*bread.shape[:-1], -1)
 
 
 def _few_clusters(count: int) -> list[Note]:

@@ -24,13 +24,13 @@ def count_observations(estimate: Estimate) -> int:
 
 
 def deviances(estimate: Estimate) -> Statistics:
-    family, objective = estimate.family, estimate.objective
-    if objective.free[0]:
-        null = family.null_deviance(estimate.total_by_offsets)
-    else:
-        null = 2 * objective.design.weight * objective.origin.cost
+    family = estimate.family
+    null = family.null_deviance(estimate.total_by_offsets) if estimate.has_constant else estimate.deviance_at_zero
     ancillary = {name: family.parameters[name] for name in family.ancillary_names}
-    return {"deviance": estimate.deviance, "null_deviance": null, **ancillary}
+    statistics = {"deviance": estimate.deviance, "null_deviance": null, **ancillary}
+    if estimate.absorption and family.is_quadratic and estimate.deviance_at_zero:
+        statistics["within_r2"] = 1 - estimate.deviance / estimate.deviance_at_zero
+    return statistics
 
 
 def likelihoods(estimate: Estimate, observations: int, coefficients: int) -> Statistics:
@@ -48,7 +48,7 @@ def adjusted_r2(estimate: Estimate, statistics: Statistics) -> Statistics:
     """For least squares. As in R, without an intercept it is about zero and not about the mean."""
     if not (estimate.family.is_quadratic and statistics["df_residual"] > 0 and statistics["null_deviance"]):
         return {}
-    null_freedom = statistics["observations"] - int(estimate.objective.free[0])
+    null_freedom = statistics["observations"] - estimate.has_constant
     unexplained = statistics["deviance"] / statistics["null_deviance"]
     return {"adjusted_r2": 1 - unexplained * null_freedom / statistics["df_residual"]}
 

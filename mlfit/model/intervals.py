@@ -13,7 +13,7 @@ from mlfit.readers.chunk import Chunk
 def check_intervals(model: Model, kind: str) -> None:
     if model.family.score_shape:
         raise UsageError("--interval is for a model with one prediction for each row, and this has one for each class.")
-    if model.covariance is None:
+    if model.covariance is None or model.encoder.schema.absorbed:
         raise UsageError(
             "--interval needs a model that was fitted with standard errors, by mlfit 0.2 or later, and that has at "
             f"most {limits.SAVED_COVARIANCE} coefficients and no absorbed effects."

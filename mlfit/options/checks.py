@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from mlfit import limits
 from mlfit.errors import UsageError, missing_extra, suggestion
 from mlfit.options import values
 from mlfit.options.paths import check_paths
@@ -66,6 +67,10 @@ def fit_settings(command: str, data: Any, options: Mapping[str, Any]) -> Setting
     settings = Settings(*groups)
     _check_data(settings.data, settings.model)
     _check_model(settings.model, command == "compare")
+    if settings.data.absorb:
+        _check_absorption(settings.data, settings.model)
+    if settings.model.firth:
+        _check_firth(settings.data, settings.model)
     _check_inference(settings)
     _check_scale(settings.scale)
     _check_files(settings, given.get("save"))
@@ -96,6 +101,24 @@ def _check_data(data: DataSettings, model: ModelSettings) -> None:
     )
 
 
+def _check_absorption(data: DataSettings, model: ModelSettings) -> None:
+    _refuse(model.no_intercept, "--no-intercept cannot apply with --absorb, whose effects hold the constant.")
+    _refuse(model.loss or model.firth, "--absorb needs a plain likelihood, so it takes no --loss and no --firth.")
+    _refuse(
+        data.text, f"--absorb takes at most {limits.FACTORED} other coefficients, and --text makes one of each word."
+    )
+    _refuse(data.errors and data.errors.kind == "hc3", "HC3 needs leverages, which --absorb does not find. Use robust.")
+
+
+def _check_firth(data: DataSettings, model: ModelSettings) -> None:
+    _refuse(model.has_penalty or model.loss, "--firth takes no other penalty, and no --loss.")
+    _refuse(model.link not in (None, "logit"), "--firth is for the logit link.")
+    is_reweighted = data.class_weight or (data.weights and data.weight_type != "frequency")
+    _refuse(
+        is_reweighted, "--firth weighs its penalty against a count of rows, so weights must be --weight-type frequency."
+    )
+
+
 def _check_model(model: ModelSettings, compares: bool) -> None:
     _refuse(model.task == "glm" and not model.family, "fit-glm needs a --family, such as poisson or gamma.")
     _refuse(compares and model.task and model.family, "--task and --family both choose the model. Give one.")
@@ -104,7 +127,6 @@ def _check_model(model: ModelSettings, compares: bool) -> None:
     _refuse(model.l1 == model.l2 == "auto", "Only one of --l1 and --l2 can be auto. Give the other as a list.")
     _refuse(model.standardize and not model.has_penalty, "--standardize changes only a penalty. Give --l1 or --l2.")
     _refuse(model.loss and model.link, "--link chooses a built-in loss, and --loss replaces it. Give one.")
-    _refuse(model.firth and (model.has_penalty or model.loss), "--firth takes no other penalty, and no --loss.")
 
 
 def _check_inference(settings: Settings) -> None:
