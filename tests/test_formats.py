@@ -34,7 +34,7 @@ from mlfit.dataset.engine import start_engine
 from mlfit.errors import DataError, UsageError
 from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Request
-from mlfit.readers.sheet import as_text as sheet_as_text
+from mlfit.readers.workbooks.sheet import as_text as sheet_as_text
 from mlfit.settings import FileSettings, ScaleSettings
 
 HEADER = ["size", "kind", "rate", "y"]
@@ -272,7 +272,7 @@ def test_json_lines_in_an_encoding_that_grows():
     ],
 )
 def test_a_bad_json_line(monkeypatch, line, complaint):
-    monkeypatch.setattr("mlfit.readers.jsonl._KEYS_BYTES", 1)
+    monkeypatch.setattr("mlfit.readers.typed.jsonl._KEYS_BYTES", 1)
     write("t", '{"x":1.000,"y":3.000}\n{"x":2.000,"y":5.000}\n\n' * 1000 + line)
     assert complaint in refusal("fit-linear t")
     assert fit("fit-linear t --max-rows 2000")["theta"]["x"] == pytest.approx(2)

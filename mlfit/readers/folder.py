@@ -11,10 +11,10 @@ import pyarrow as pa
 from mlfit import progress
 from mlfit.errors import DataError, listed, quoted
 from mlfit.readers import arrow
-from mlfit.readers.batches import Batch, BatchReader, reporting_damage
-from mlfit.readers.parquet import ParquetFile
 from mlfit.readers.reader import Precedent, Request
 from mlfit.readers.stream import display_name
+from mlfit.readers.typed.batches import Batch, BatchReader, reporting_damage
+from mlfit.readers.typed.parquet import ParquetFile
 from mlfit.settings import FileSettings
 
 _NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL")  # DuckDB has written the second

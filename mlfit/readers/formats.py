@@ -44,16 +44,16 @@ _JSON_LINES = rb'(?:\s*+(?:#|//|```)[^\n]*+)*+\s*\{[ \t]*"[^\n]*"[ \t]*:'
 _SAS = rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf|HEADER RECORD\*{7}LIB"
 
 FORMATS = {
-    "csv": _text("delimited:DelimitedReader", None, *_HEADER, "delimiter", "decimal", "no_quotes"),
+    "csv": _text("delimited.reader:DelimitedReader", None, *_HEADER, "delimiter", "decimal", "no_quotes"),
     "libsvm": _text("libsvm:LibsvmReader", None),
-    "jsonl": _text("jsonl:JsonLinesReader", _starts(_JSON_LINES), "decimal"),
-    "arff": _text("arff:ArffReader", _starts(rb"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s")),
-    "parquet": _binary("parquet:ParquetReader", _starts(rb"PAR1"), "decimal"),
-    "arrow": _binary("ipc:IpcReader", _starts(rb"ARROW1\0\0|\xff{4}[\0-\xff]{3}\0"), "decimal"),
-    "xlsx": _binary("xlsx:XlsxReader", _zip_with(r"(?:xl/)?_rels/workbook\.xml\.rels"), *_SHEET),
-    "xls": _binary("workbook:WorkbookReader", _starts(rb"\xd0\xcf\x11\xe0"), *_SHEET),
-    "ods": _binary("ods:OdsReader", _zip_with(r"META-INF/manifest\.xml"), *_SHEET),
-    "stata": _binary("readstat:StataReader", _starts(_STATA), "decimal", "encoding"),
-    "spss": _binary("readstat:SpssReader", _starts(rb"\$FL[23]"), "decimal", "encoding"),
-    "sas": _binary("readstat:SasReader", _starts(_SAS), "decimal", "encoding"),
+    "jsonl": _text("typed.jsonl:JsonLinesReader", _starts(_JSON_LINES), "decimal"),
+    "arff": _text("typed.arff:ArffReader", _starts(rb"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s")),
+    "parquet": _binary("typed.parquet:ParquetReader", _starts(rb"PAR1"), "decimal"),
+    "arrow": _binary("typed.ipc:IpcReader", _starts(rb"ARROW1\0\0|\xff{4}[\0-\xff]{3}\0"), "decimal"),
+    "xlsx": _binary("workbooks.xlsx:XlsxReader", _zip_with(r"(?:xl/)?_rels/workbook\.xml\.rels"), *_SHEET),
+    "xls": _binary("workbooks.reader:WorkbookReader", _starts(rb"\xd0\xcf\x11\xe0"), *_SHEET),
+    "ods": _binary("workbooks.ods:OdsReader", _zip_with(r"META-INF/manifest\.xml"), *_SHEET),
+    "stata": _binary("typed.readstat:StataReader", _starts(_STATA), "decimal", "encoding"),
+    "spss": _binary("typed.readstat:SpssReader", _starts(rb"\$FL[23]"), "decimal", "encoding"),
+    "sas": _binary("typed.readstat:SasReader", _starts(_SAS), "decimal", "encoding"),
 }

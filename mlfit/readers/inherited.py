@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from mlfit.errors import DataError, place
 from mlfit.notes import Note
-from mlfit.readers.layout import starts_with_data
+from mlfit.readers.delimited.layout import starts_with_data
 from mlfit.readers.libsvm import looks_like_libsvm
 from mlfit.readers.reader import Precedent
 from mlfit.readers.stream import Stream

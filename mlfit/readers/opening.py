@@ -32,7 +32,7 @@ def open_reader(
         given = FileSettings()
     if not isinstance(path, str):
         _check_options(given, "arrow", file)
-        yield resolve_name("mlfit.readers.ipc:TableReader")(file, path, settings, precedent)
+        yield resolve_name("mlfit.readers.typed.ipc:TableReader")(file, path, settings, precedent)
     elif path != STANDARD_INPUT and os.path.isdir(path):
         _check_options(given, "parquet", file)
         yield resolve_name("mlfit.readers.folder:FolderReader")(file, path, settings, precedent)

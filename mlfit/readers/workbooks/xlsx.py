@@ -14,9 +14,9 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook
 
 from mlfit.readers.archive import repacked
-from mlfit.readers.sheet import UNCALCULATED, Merge
 from mlfit.readers.stream import Stream
-from mlfit.readers.workbook import WorkbookReader, rows_of
+from mlfit.readers.workbooks.reader import WorkbookReader, rows_of
+from mlfit.readers.workbooks.sheet import UNCALCULATED, Merge
 
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""")
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,3})(\d+"[^>]*+(?<!/)>)')  # beyond column Z, and not empty

@@ -10,14 +10,15 @@ from mlfit.errors import DataError, UsageError, counted, place, quoted
 from mlfit.notes import Note
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, clean
-from mlfit.readers.conventions import choose_style, note_conventions
-from mlfit.readers.delimiters import NO_DELIMITER, PLAIN_NUMBER, Dialect, Split, Splitter
+from mlfit.readers.delimited.conventions import choose_style, note_conventions
+from mlfit.readers.delimited.header import Sample, cells_of, count_label_rows, has_header, header_cells, mostly_numbers
+from mlfit.readers.delimited.splitter import Split, Splitter
+from mlfit.readers.delimited.titles import count_titles
+from mlfit.readers.delimiters import NO_DELIMITER, PLAIN_NUMBER, Dialect
 from mlfit.readers.footer import Shape
-from mlfit.readers.header import Sample, cells_of, count_label_rows, has_header, header_cells, mostly_numbers
 from mlfit.readers.names import check_width, column_names
 from mlfit.readers.reader import Precedent
 from mlfit.readers.stream import Stream
-from mlfit.readers.titles import count_titles
 from mlfit.settings import FileSettings
 
 

@@ -1,4 +1,4 @@
-"""Workbooks, read by calamine. A sheet is written out as delimited text, so that the same rules apply to it."""
+"""Chooses a workbook's sheet, and reads it with calamine."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -12,12 +12,12 @@ from mlfit import progress
 from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
-from mlfit.readers.delimited import DelimitedReader
+from mlfit.readers.delimited.reader import DelimitedReader
 from mlfit.readers.inherited import skip_rows
 from mlfit.readers.pieces import Piece
 from mlfit.readers.reader import Precedent, Reader, Request
-from mlfit.readers.sheet import UNCALCULATED, Merge, as_text, fill_merged_cells
 from mlfit.readers.stream import Stream
+from mlfit.readers.workbooks.sheet import UNCALCULATED, Merge, as_text, fill_merged_cells
 from mlfit.settings import FileSettings
 
 

@@ -11,10 +11,10 @@ import pyarrow as pa
 from mlfit import progress
 from mlfit.errors import missing_extra
 from mlfit.readers import arrow
-from mlfit.readers.batches import Batch, BatchReader, reporting_damage
 from mlfit.readers.reader import Precedent, Reader, Request
-from mlfit.readers.records import as_array, type_of, written
 from mlfit.readers.stream import Stream
+from mlfit.readers.typed.batches import Batch, BatchReader, reporting_damage
+from mlfit.readers.typed.records import as_array, type_of, written
 from mlfit.settings import FileSettings
 
 _BYTES_PER_VALUE = 40  # a Python float, and its place in a list

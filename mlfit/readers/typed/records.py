@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from mlfit.arrays import Ints
 from mlfit.readers import arrow
-from mlfit.readers.batches import piece_rows
 from mlfit.readers.reader import Request
 from mlfit.readers.stream import Stream
+from mlfit.readers.typed.batches import piece_rows
 
 T = TypeVar("T")
 

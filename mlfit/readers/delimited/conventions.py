@@ -11,8 +11,9 @@ from mlfit.errors import quoted
 from mlfit.notes import Note
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, infer_style, tidied
-from mlfit.readers.delimiters import PLAIN_NUMBER, Split
-from mlfit.readers.header import Sample
+from mlfit.readers.delimited.header import Sample
+from mlfit.readers.delimited.splitter import Split
+from mlfit.readers.delimiters import PLAIN_NUMBER
 from mlfit.readers.reader import Precedent
 from mlfit.settings import FileSettings
 

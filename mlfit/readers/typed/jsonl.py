@@ -11,10 +11,10 @@ import orjson
 import pyarrow as pa
 
 from mlfit.errors import DataError, place, quoted
-from mlfit.readers.batches import Batch, BatchReader, neither_numbers_nor_text, reporting_damage
 from mlfit.readers.reader import Precedent, Reader, Request
-from mlfit.readers.records import as_array, in_pieces, type_of
 from mlfit.readers.stream import Stream, not_text
+from mlfit.readers.typed.batches import Batch, BatchReader, neither_numbers_nor_text, reporting_damage
+from mlfit.readers.typed.records import as_array, in_pieces, type_of
 from mlfit.settings import FileSettings
 
 _KEYS_BYTES = 1 << 22  # some writers leave out a key whose value is null, so the first line may not have all

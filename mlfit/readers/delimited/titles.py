@@ -3,8 +3,9 @@
 import numpy as np
 
 from mlfit.readers.cells import Kind, Style
-from mlfit.readers.delimiters import COMMENT, Row, Split
-from mlfit.readers.header import Sample, count_label_rows, is_surely_header
+from mlfit.readers.delimited.header import Sample, count_label_rows, is_surely_header
+from mlfit.readers.delimited.splitter import COMMENT, Split
+from mlfit.readers.delimiters import Row
 from mlfit.readers.reader import Precedent
 
 

@@ -6,9 +6,9 @@ from itertools import chain, islice
 import pyarrow as pa
 
 from mlfit import progress
-from mlfit.readers.batches import Batch, BatchReader, numbered, reporting_damage
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import Stream
+from mlfit.readers.typed.batches import Batch, BatchReader, numbered, reporting_damage
 from mlfit.settings import ArrowTable, FileSettings
 
 

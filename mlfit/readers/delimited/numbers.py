@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from mlfit.arrays import Floats, Ints, Mask, distinct
 from mlfit.readers.cells import Cells, Kind, Style, classify
-from mlfit.readers.grid import Band, Grid
+from mlfit.readers.delimited.grid import Band, Grid
 from mlfit.readers.tokens import Tokens, is_any_of, skip
 
 _PROBED_CELLS = 256

@@ -10,14 +10,14 @@ from mlfit.errors import DataError, place, quoted
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind
 from mlfit.readers.chunk import Chunk, Text, assemble
+from mlfit.readers.delimited.grid import Band, Grid
+from mlfit.readers.delimited.layout import Layout
+from mlfit.readers.delimited.numbers import NumericColumns
+from mlfit.readers.delimited.stray_quotes import escape_stray_quotes, unpad_quotes
 from mlfit.readers.delimiters import ALIGNED, PLAIN_NUMBER
 from mlfit.readers.footer import BadRowError, Shape, first_words, start_of_prose
-from mlfit.readers.grid import Band, Grid
-from mlfit.readers.layout import Layout
-from mlfit.readers.numbers import NumericColumns
 from mlfit.readers.pieces import Piece
 from mlfit.readers.reader import Request
-from mlfit.readers.stray_quotes import escape_stray_quotes, unpad_quotes
 
 _SUSPECTS_EXAMINED = 4
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from mlfit.readers.chunk import Chunk
+from mlfit.readers.delimited.layout import Layout, infer_layout
+from mlfit.readers.delimited.parser import Parser, row_lines
+from mlfit.readers.delimited.stray_quotes import end_between_rows
 from mlfit.readers.delimiters import separators
 from mlfit.readers.footer import LONGEST_FOOTER, note_footer, start_of_prose
-from mlfit.readers.layout import Layout, infer_layout
-from mlfit.readers.parser import Parser, row_lines
 from mlfit.readers.pieces import BAND_BYTES, Piece, TextReader
 from mlfit.readers.reader import Precedent, Reader, Request
-from mlfit.readers.stray_quotes import end_between_rows
 from mlfit.readers.stream import Stream
 from mlfit.settings import FileSettings
 

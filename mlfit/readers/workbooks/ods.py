@@ -12,9 +12,9 @@ from xml.etree import ElementTree
 from python_calamine import CalamineWorkbook
 
 from mlfit.readers.archive import repacked
-from mlfit.readers.sheet import UNCALCULATED, Merge
 from mlfit.readers.stream import Stream
-from mlfit.readers.workbook import WorkbookReader, rows_of
+from mlfit.readers.workbooks.reader import WorkbookReader, rows_of
+from mlfit.readers.workbooks.sheet import UNCALCULATED, Merge
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"

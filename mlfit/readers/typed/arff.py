@@ -8,10 +8,10 @@ import arff
 import pyarrow as pa
 
 from mlfit.errors import DataError, place, quoted
-from mlfit.readers.batches import Batch, BatchReader
 from mlfit.readers.reader import Precedent, Reader, Request
-from mlfit.readers.records import as_array, in_pieces
 from mlfit.readers.stream import Stream, not_text
+from mlfit.readers.typed.batches import Batch, BatchReader
+from mlfit.readers.typed.records import as_array, in_pieces
 from mlfit.settings import FileSettings
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

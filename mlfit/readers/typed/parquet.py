@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from mlfit import progress
-from mlfit.readers.batches import Batch, BatchReader, is_number, numbered, piece_rows, reporting_damage
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import Stream
+from mlfit.readers.typed.batches import Batch, BatchReader, is_number, numbered, piece_rows, reporting_damage
 from mlfit.settings import FileSettings
 
 _PAGE_BYTES = 1 << 20  # writers end a page, or a dictionary, at about this size,

@@ -1,0 +1,1 @@
+"""Spreadsheets. A sheet is written out as delimited text, so that the same rules apply to it."""
