@@ -8,13 +8,14 @@ import numpy as np
 from mlfit import limits
 from mlfit.arrays import Floats, Mask
 from mlfit.inference import separation
-from mlfit.inference.information import information_at
+from mlfit.inference.information import information_at, is_all_saturated
 from mlfit.inference.outlying_cells import outlying_cells
 from mlfit.inference.rank import dependent_columns, too_few_rows
 from mlfit.notes import Note
 from mlfit.objective.cost_model import hessian_passes, square_bytes
+from mlfit.objective.expansion import FLAT
 from mlfit.objective.objective import Objective
-from mlfit.solvers.reference import Reference
+from mlfit.solvers.reference import Optimum, Reference
 from mlfit.solvers.stopping import Status
 
 
@@ -37,7 +38,7 @@ def diagnose(reference: Reference) -> Diagnosis:
     if dependence is not None:
         notes += dependent_columns(dependence, design)
     if dependence is None or hessian_passes(objective, objective.scores_per_row) == math.inf:
-        if reference.known is not None and reference.known.status == Status.SEPARATED:
+        if reference.known is not None and _is_separated(reference, reference.known):
             return Diagnosis([*notes, separation.separation_note(loss, ())], is_separated=True)
         return Diagnosis([*notes, _not_diagnosed(objective)])
     if not loss.is_likelihood:
@@ -46,20 +47,30 @@ def diagnose(reference: Reference) -> Diagnosis:
     fitted = objective.free.copy()
     fitted[dependence.positions] = False
     rank = int(fitted.sum()) * objective.scores_per_row
-    status = Status.CONVERGED
     theta: Floats = np.zeros(objective.shape)  # a quadratic's information is the same anywhere
     if not loss.is_quadratic:
-        status, theta = reference.optimum().status, reference.problem.theta(reference.optimum().x)
-    if status == Status.STALLED:
-        return Diagnosis(notes, rank=rank)
-    information = None if status == Status.SEPARATED else information_at(objective, theta, fitted)
-    if information is None or (information.is_all_flat and information.flats.size):
-        note = separation.separation_note(loss, separation.separators(objective, theta))
-        return Diagnosis([*notes, note], is_separated=True)
+        optimum = reference.optimum()
+        theta = reference.problem.theta(optimum.x)
+        if _is_separated(reference, optimum):
+            note = separation.separation_note(loss, separation.separators(objective, theta))
+            return Diagnosis([*notes, note], is_separated=True)
+        if optimum.status == Status.STALLED:
+            return Diagnosis(notes, rank=rank)
+    information = information_at(objective, theta, fitted)
     flat = separation.involved(objective.reported_change(information.flats), design.usual_sizes)
     if flat.any():
         notes.append(separation.partial_separation_note(loss, flat, design.name))
+    if not information.is_accurate:
+        notes.append(Note("no-inference", "No standard errors: they turn on a score that is lost in rounding."))
+        flat |= objective.reported_change(information.root).any(axis=-1)
     return Diagnosis(notes, rank=rank, root=information.root, undetermined=flat)
+
+
+def _is_separated(reference: Reference, optimum: Optimum) -> bool:
+    """With offsets or trials the cost alone cannot show it, and converges to zero."""
+    if optimum.status == Status.SEPARATED:
+        return True
+    return optimum.cost <= FLAT and is_all_saturated(reference.problem.objective, reference.problem.theta(optimum.x))
 
 
 def _not_diagnosed(objective: Objective) -> Note:

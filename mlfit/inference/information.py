@@ -20,9 +20,9 @@ _SEPARATING = 10 * FLAT  # the stopping rule leaves every row that runs off with
 class Information(NamedTuple):
     """Thetas along a last axis."""
 
-    root: Floats | None  # their outer products add up to the inverse; None if rounding hides it
+    root: Floats  # their outer products add up to the inverse
     flats: Floats  # theta could go on growing along these
-    is_all_flat: bool = False
+    is_accurate: bool
 
 
 class _Expected(Expansion):
@@ -54,23 +54,28 @@ def information_at(objective: Objective, theta: Floats, fitted: Mask) -> Informa
     has_outliers = objective.design.outliers.exist and not objective.loss.is_quadratic
     gradient = objective.cost_and_gradient(theta)[1] if has_outliers else np.zeros(objective.shape)
     loss, unsaturated = objective.loss, _Unsaturated(objective.loss, theta)
-    saturated, live = (
-        objective.design.blocks.sum(lambda block: _census(unsaturated, block)) if loss.can_separate else (0, 1)
-    )
+    saturated = _census(objective, theta)[0]
     root = root_of(unsaturated if saturated else _Expected(loss, theta))
     if saturated and has_outliers:
         root = root_of(_Expected(loss, theta))._replace(flats=root.flats)
     directions = as_thetas(root.directions / math.sqrt(objective.design.weight))
     # A row that holds theta back, and yet shows no curvature, has a score that rounding hides.
     is_stationary = not has_outliers or inner(root.slopes, root.slopes) <= _STATIONARY * objective.origin.cost
-    return Information(
-        directions if root.is_accurate and is_stationary else None, as_thetas(root.flats), is_all_flat=not live
-    )
+    return Information(directions, as_thetas(root.flats), root.is_accurate and is_stationary)
 
 
-def _census(expansion: _Unsaturated, block: Block) -> tuple[int, int]:
-    """How many scores are saturated, and how many rows still have a loss that could rise either way."""
-    z = block.scores(expansion.theta)
-    is_saturated = expansion.is_saturated(z, block.target).reshape(block.rows, -1)
-    live = is_saturated.sum(axis=1) < max(is_saturated.shape[1] - 1, 1)
-    return int(is_saturated.sum()), int(live.sum())
+def is_all_saturated(objective: Objective, theta: Floats) -> bool:
+    return not _census(objective, theta)[1]
+
+
+def _census(objective: Objective, theta: Floats) -> tuple[int, int]:
+    """How many scores are saturated, and how many rows have a loss that is not."""
+    expansion = _Unsaturated(objective.loss, theta)
+
+    def counts(block: Block) -> tuple[int, int]:
+        is_saturated = expansion.is_saturated(block.scores(theta), block.target)
+        if is_saturated.ndim == 1:
+            return int(is_saturated.sum()), int((~is_saturated).sum())
+        return int(is_saturated.sum()), int(((~is_saturated).sum(axis=1) > 1).sum())
+
+    return objective.design.blocks.sum(counts) if objective.loss.can_separate else (0, objective.design.rows)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlfit.arrays import Floats, along_rows
+from mlfit.arrays import Floats, Mask, along_rows
 from mlfit.matrices.block import Block, with_intercept
 from mlfit.matrices.factor import EPSILON, inverse_root
 from mlfit.matrices.matrix import Dense
@@ -85,10 +85,11 @@ class Hessian:
         sizes = design.blocks.sum(lambda block: block.correlate_sizes(np.abs(expansion.terms(block).slopes)))
         return np.abs(self.problem.pull_back(with_intercept(0 * sizes[0], sizes))) * (EPSILON / design.weight)
 
-    def root(self, theta_gradient: Floats) -> Root:
+    def root(self, theta_gradient: Floats, fitted: Mask | None = None) -> Root:
         """In theta, and for the cost before it is scaled."""
         self.problem.count_pass()
-        return hessian_root(self._objective, self.expansion, self.problem.fitted, theta_gradient, _STEP_DIGITS)
+        fitted = self.problem.fitted if fitted is None else fitted
+        return hessian_root(self._objective, self.expansion, fitted, theta_gradient, _STEP_DIGITS)
 
     def preconditioner(self) -> Floats:
         """A diagonal to divide by. In whitened coordinates the identity is one already."""

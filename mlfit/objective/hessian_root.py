@@ -40,7 +40,7 @@ class Root(NamedTuple):
 
 
 def hessian_root(objective: Objective, expansion: Expansion, fitted: Mask, gradient: Floats, digits: int) -> Root:
-    """Over the `fitted` rows of theta, with F' H F right to so many digits."""
+    """Over the `fitted` rows or entries of theta, with F' H F right to so many digits."""
     matrix = objective.flat_hessian(expansion.curvature)
     diagonal, gradient = matrix.diagonal(), gradient.ravel()
     is_free = _identified(objective, fitted, diagonal)
@@ -60,9 +60,9 @@ def hessian_root(objective: Objective, expansion: Expansion, fitted: Mask, gradi
 
 def _identified(objective: Objective, fitted: Mask, diagonal: Floats) -> Mask:
     """A shift of all a row's scores changes no loss. Holding the most curved of each row of theta removes that."""
-    is_free = np.repeat(fitted[:, None], objective.scores_per_row, axis=1)
+    is_free = fitted.reshape(objective.design.size, -1) & np.ones(objective.scores_per_row, bool)
     if objective.scores_per_row > 1:
-        unpenalised = np.flatnonzero(objective.penalty.l2 == 0)
+        unpenalised = np.flatnonzero((objective.penalty.l2 == 0) & is_free.all(axis=1))
         is_free[unpenalised, diagonal.reshape(is_free.shape)[unpenalised].argmax(axis=1)] = False
     return is_free.ravel()
 

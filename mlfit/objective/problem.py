@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats, inner, same
+from mlfit.arrays import Floats, Mask, inner, same
 from mlfit.matrices.block import Block
 from mlfit.objective.coordinates import Coordinates, Scaled, Whitened
 from mlfit.objective.cost_model import hessian_passes
@@ -64,10 +64,20 @@ class Problem:
     def locate(self, theta: Floats) -> Floats:
         return self.coordinates.from_theta(theta).ravel()
 
+    def locate_root(self, root: Floats) -> Floats:
+        """A root of the inverse Hessian in x, from that in theta."""
+        located = self.coordinates.from_theta(root.reshape(self.theta_shape[0], root.size // self.theta_shape[0]))
+        return located.reshape(self.size, root.shape[1]) * math.sqrt(self.cost_scale)
+
     def pull_back(self, gradient: Floats) -> Floats:
         pulled = self.coordinates.pull_back(gradient).ravel()
         pulled /= self.cost_scale
         return pulled
+
+    @property
+    def fitted_entries(self) -> Mask:
+        """Of a flattened theta."""
+        return np.repeat(self.fitted, self.objective.scores_per_row)
 
     @cached_property
     def l1(self) -> Floats | None:
@@ -151,10 +161,22 @@ class Problem:
     def has_outliers(self) -> bool:
         return self.objective.design.outliers.exist
 
-    def outlier_move(self, direction: Floats) -> float:
-        """The most that a step moves any score through one outlying cell."""
-        outliers = self.objective.design.outliers
-        return float(np.abs(self.theta(direction)[outliers.positions].T * outliers.farthest).max(initial=0))
+    @property
+    def may_cancel(self) -> bool:
+        """A row's loss may turn on the difference of two huge terms."""
+        return len(self.objective.design.outliers.positions) * self.objective.scores_per_row > 1
+
+    @cached_property
+    def outlier_units(self) -> tuple[Floats, Floats]:
+        """For each x of an outlying column, the move of the farthest row's score when it changes by 1, and
+        what scales its gradient to that of a column without the outliers. Zeros for the others."""
+        units, outliers = np.zeros((2, self.shape[0])), self.objective.design.outliers
+        if isinstance(self.coordinates, Scaled):
+            scales = self.coordinates.scales[outliers.positions]
+            usual_scales = math.sqrt(self.cost_scale / self.objective.origin.curvature) / outliers.usual
+            units[:, outliers.positions] = scales * outliers.farthest, usual_scales / np.where(scales, scales, np.inf)
+        moves, ratios = np.repeat(units, self.objective.scores_per_row, axis=1)
+        return moves, ratios
 
     @property
     def outlier_ratio(self) -> float:

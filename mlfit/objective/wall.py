@@ -17,7 +17,7 @@ def share_before_wall(block: Block, loss: Loss, theta: Floats, direction: Floats
     """The share t of the step at which such rows have risen over their tangents by t * rate, in all."""
     z, moves = block.scores(theta), block.times(direction)
     values, slopes = loss.values_and_slopes(z, block.target)
-    tangents = (slopes * moves).reshape(block.rows, -1).sum(axis=1)
+    tangents = slopes * moves if z.ndim == 1 else (slopes * moves).sum(axis=1)
     steep = np.flatnonzero(~(block.weighted(loss.values(z + moves, block.target) - values - tangents) <= rate))
     if not len(steep):
         return 1.0

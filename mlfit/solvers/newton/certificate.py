@@ -24,7 +24,7 @@ class Certificate(NamedTuple):
     rows: RowTest | None
 
 
-def certify(model: Model, step: Step, stepper: Stepper, allowed: float) -> Certificate:
+def certify(model: Model, step: Step, stepper: Stepper, allowed: float, may_set_aside: bool) -> Certificate:
     """Sets aside the flat rows that overshoot, and steps again without them, while the gap may yet be allowed."""
     problem = model.hessian.problem
     for _ in range(_MOST_REJECTIONS):
@@ -32,7 +32,7 @@ def certify(model: Model, step: Step, stepper: Stepper, allowed: float) -> Certi
         gap, rows, direction = _bound(model, step.minimum, allowed)
         if not rows.overshooting:
             return Certificate(gap, step, rows)
-        if rows.flat < rows.overshooting or step.minimum.hessian is not model.hessian:
+        if not may_set_aside or rows.flat < rows.overshooting or step.minimum.hessian is not model.hessian:
             break
         model = model.rejecting(problem.theta(direction))
         if not model.set_aside < allowed:

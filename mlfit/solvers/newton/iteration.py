@@ -54,7 +54,7 @@ def choose_stepper(problem: Problem) -> Stepper:
 def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
     """Ends with an iterate that has a floor, or without one if it stalls."""
     point, damping, aim, settling = problem.at(x), 0.0, 1.0, 0
-    progress = _Progress(problem)
+    progress, backoff = _Progress(problem), _Backoff()
     for _ in range(_MOST_NEWTON_STEPS + progress.tail_steps if problem.has_outliers else _MOST_ITERATIONS):
         allowed = allowed_gap(problem, point, tol)
         model = Model.at(problem, point)
@@ -66,7 +66,7 @@ def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, b
             yield _last_step(problem, point, Certificate(point.value, step, None))
             return
         if step.expected_gap <= aim * allowed and not damping:
-            certificate = certify(model, step, stepper, allowed)
+            certificate = certify(model, step, stepper, allowed, may_set_aside=backoff.is_due())
             progress.note(certificate)
             if certificate.gap <= allowed:
                 settling += 1
@@ -78,6 +78,7 @@ def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, b
                 aim /= 4  # the solve left more than it foresaw
             elif gap_for(certificate.step.decrease) > allowed:
                 found = first_trials(problem, point, certificate.step)
+                backoff.record(has_failed=found is None)
         found = found or line_search(problem, point, step, (bold or is_close) and step.may_stretch)
         if found is None or progress.has_ended(found[0], step):
             if not damping:
@@ -107,6 +108,20 @@ class _Progress:
         self._value, self._decrease = min(self._value, point.value), min(self._decrease, step.decrease)
         self._idle = 0 if has_gained else self._idle + 1
         return self._idle > _MOST_IDLE
+
+
+class _Backoff:
+    """An outlier that holds the other rows back cannot be set aside, so each failure doubles the wait to try again."""
+
+    def __init__(self) -> None:
+        self._wait = self._left = 0
+
+    def is_due(self) -> bool:
+        self._left -= 1
+        return self._left < 0
+
+    def record(self, has_failed: bool) -> None:
+        self._wait = self._left = min(2 * self._wait + 1, _MOST_IDLE) if has_failed else 0
 
 
 def _is_settled(problem: Problem, certificate: Certificate) -> bool:

@@ -22,6 +22,8 @@ from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient
 _WORTH_FORMING = 60  # passes: about what a whole fit takes by products
 _MOST_ROUNDS = 400
 _MOST_PRODUCTS = 200
+_MOST_FACES = 30
+_LEVEL = 1e-10  # of the sum of its terms: a slope along a flat, which is known to eleven digits
 
 
 class _Solved(NamedTuple):
@@ -48,6 +50,8 @@ class LassoStepper:
 
     def step(self, model: Model, allowed: float, damping: float) -> Step:
         problem, hessian = self._problem, model.hessian
+        if problem.hessian_passes < math.inf and problem.may_cancel:
+            return self._minimise_by_rows(model)
         if problem.hessian_passes <= max(_WORTH_FORMING, self._products):
             if self._matrix is None or not problem.loss.is_quadratic:
                 self._matrix = hessian.matrix()
@@ -93,6 +97,33 @@ class LassoStepper:
             return self._slow_solves.cut_short(Step.to(minimum))
         return Step.to(minimum)
 
+    def _minimise_by_rows(self, model: Model) -> Step:
+        """Outliers can round the other rows out of a formed matrix, so each face gets an accurate root of its own.
+        The minimum is exact once a face's solution keeps its signs, and leaves every zero clearly in place."""
+        point, hessian, is_penalised = model.point, model.hessian, self._l1 > 0
+        rounding, solver = hessian.gradient_rounding(), _FaceRoots(model, self._problem.fitted_entries & ~is_penalised)
+        state = _State(np.zeros_like(point.x), point.gradient, 0.0)
+        for _ in range(_MOST_FACES):
+            z = point.x + state.direction
+            descent = -shortest_subgradient(z, state.slope, self._l1)
+            signs = np.sign(np.where(z != 0, z, descent)) * is_penalised
+            direction = _on_face(solver, descent, z, signs, np.ones_like(z))[0]
+            bend = hessian.times(direction)
+            if ((z + direction) * signs < 0).any():
+                if (moved := self._move(point.x, state, signs, hessian.times, direction, bend)) is None:
+                    break
+                state = moved
+                continue
+            gain = float(np.square(descent @ solver.factor).sum()) / 2
+            state = _State(state.direction + direction, state.slope + bend, state.decrease + gain)
+            margins = (self._l1 - np.abs(state.slope) - rounding)[(z + direction == 0) & is_penalised]
+            if (margins >= 0).all() and solver.is_accurate:
+                remainder = gap_for(float(np.square(rounding @ np.abs(solver.factor)).sum()))
+                return Step.to(Minimum(hessian, state.direction, state.decrease, remainder))
+            if gain <= EPSILON * state.decrease:
+                break
+        return Step(state.direction, state.decrease)
+
     def _move(
         self,
         x: Floats,
@@ -128,6 +159,24 @@ def _on_face(solve: Solve, descent: Floats, z: Floats, signs: Floats, diagonal: 
         if not inner(contrary, contrary * diagonal) > negligible:
             return direction, bend
         free = free & (contrary == 0)
+
+
+class _FaceRoots:
+    def __init__(self, model: Model, always_free: Mask) -> None:
+        self._model, self._always_free, self.is_accurate = model, always_free, False
+        self.factor: Floats = np.empty(0)
+
+    def __call__(self, descent: Floats, free: Mask, z: Floats, signs: Floats) -> _Solved:
+        problem = self._model.hessian.problem
+        root = self._model.hessian.root(self._model.point.theta_gradient, free | self._always_free)
+        self.factor = problem.locate_root(root.directions)
+        # Along a flat the model is straight, and falls until a coefficient reaches zero.
+        flats = problem.locate_root(root.flats)
+        pulls = descent @ flats
+        pulls[np.abs(pulls) <= _LEVEL * ((np.abs(descent) + np.abs(self._model.point.gradient)) @ np.abs(flats))] = 0
+        self.is_accurate = root.is_accurate and not pulls.any()
+        along_flats = flats @ np.where(pulls, abs(self._model.point.value) / np.where(pulls, pulls, 1), 0)
+        return _Solved(self.factor @ (descent @ self.factor) + along_flats, negligible=0.0)
 
 
 def _solve_formed(matrix: Floats, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> _Solved:

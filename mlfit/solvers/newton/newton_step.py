@@ -119,9 +119,7 @@ class _Inverse:
 
     @cached_property
     def _factor(self) -> Floats:
-        problem = self._problem
-        located = problem.coordinates.from_theta(self._root.reshape(problem.theta_shape[0], -1))
-        return located.reshape(problem.size, -1) * math.sqrt(problem.cost_scale)
+        return self._problem.locate_root(self._root)
 
     def __call__(self, residual: Floats) -> Floats:
         return self._factor @ (residual @ self._factor)

@@ -27,7 +27,7 @@ class ResidualBound:
         self._ridge = self._l1 = None
         if not (isinstance(problem.coordinates, Scaled) and problem.loss.is_likelihood):
             return
-        self._is_feature = np.repeat(problem.fitted, problem.size // len(problem.fitted))
+        self._is_feature = problem.fitted_entries
         self._is_feature[: problem.intercepts] = False
         if problem.l1 is not None and problem.l1[self._is_feature].all():
             self._l1 = problem.l1[self._is_feature]
@@ -44,10 +44,10 @@ class ResidualBound:
         return min(self.by_penalty(x, residual, value), self.by_size(residual, correction, value))
 
     def by_size(self, residual: Floats, correction: Floats, value: float) -> float:
-        # A residual that is nothing beside an outlier's curvature may still decide whether its row overshoots.
-        if self._problem.has_outliers and self._problem.outlier_move(correction) > _NO_MOVE:
-            return math.inf
-        return unless_collinear(inner(residual, correction), value)
+        size = inner(residual, correction)
+        if self._problem.has_outliers:
+            size += _behind_outliers(self._problem, residual, correction)
+        return unless_collinear(size, value)
 
     def by_penalty(self, x: Floats, residual: Floats, value: float, share: float = 0.0) -> float:
         """A sample's model has spent this `share` of the ridge on its own curvature."""
@@ -72,3 +72,10 @@ class ResidualBound:
 def unless_collinear(size: float, value: float) -> float:
     """What the residual has left to give if it all lies between nearly equal columns."""
     return max(size - _ROUNDING * abs(value), 0.0) / (2 * _FLATTEST)
+
+
+def _behind_outliers(problem: Problem, residual: Floats, correction: Floats) -> float:
+    """A residual that is nothing beside an outlier's curvature may still decide whether that row overshoots.
+    Unless removing it would hardly move the row, it is measured as if the column had only its usual cells."""
+    moves, ratios = problem.outlier_units
+    return float(np.square(ratios * residual)[np.abs(moves * correction) > _NO_MOVE].sum())

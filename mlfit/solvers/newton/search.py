@@ -1,5 +1,6 @@
 """The search for a proven optimum: Newton's method and, where scores cancel past rounding, on a relaxed cost."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,7 +20,7 @@ _TERMS_TIMES_TOL = 400
 def search(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
     """Ends with an iterate that has a floor, or without one if it stalls."""
     iterates = newton_iterates(problem, x, tol, stepper, bold)
-    if not problem.has_outliers:
+    if not problem.may_cancel:
         yield from iterates
         return
     point = problem.at(x)
@@ -51,8 +52,8 @@ def _by_relaxation(problem: Problem, point: Point, tol: float) -> Iterator[Itera
         point.x
         + choose_stepper(problem).step(Model.at(problem, point), allowed_gap(problem, point, tol), 0.0).direction
     )
-    # The active-set method has only the formed Hessian, which keeps fewer digits.
-    largest_terms = _LARGEST_TERMS if problem.l1 is None else min(_TERMS_TIMES_TOL / tol, _LARGEST_TERMS)
+    # Conjugate gradients keep fewer digits than a factor does.
+    largest_terms = _LARGEST_TERMS if problem.hessian_passes < math.inf else min(_TERMS_TIMES_TOL / tol, _LARGEST_TERMS)
     sizes, slack = term_sizes(objective, problem.theta(x)), allowed_gap(problem, point, tol) / 8
     for _ in range(_RELAXATIONS):
         _, share, at_zero = measure_cancellation(objective, problem.theta(zero), sizes)
