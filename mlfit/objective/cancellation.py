@@ -66,13 +66,8 @@ def relaxed(objective: Objective, sizes: Floats, largest_terms: float, weight: f
         weights = block.weighted(np.where(is_unresolved, weight, 1.0))
         return _ScaledRows(block.features, block.target, weights, offset=block.offset, scales=scales)
 
-    design, outliers = copy.copy(objective.design), objective.design.outliers
+    design = copy.copy(objective.design)
     design.blocks = design.blocks.map(relax)
-    design.outliers = outliers._replace(
-        farthest=np.minimum(
-            np.abs(outliers.farthest), np.maximum(largest_terms / sizes[outliers.positions], outliers.usual)
-        )
-    )
     return Objective(design, objective.loss, objective.penalty, objective.free)
 
 

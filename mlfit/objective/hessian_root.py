@@ -62,7 +62,7 @@ def _identified(objective: Objective, fitted: Mask, diagonal: Floats) -> Mask:
     """A shift of all a row's scores changes no loss. Holding the most curved of each row of theta removes that."""
     is_free = fitted.reshape(objective.design.size, -1) & np.ones(objective.scores_per_row, bool)
     if objective.scores_per_row > 1:
-        unpenalised = np.flatnonzero((objective.penalty.l2 == 0) & is_free.all(axis=1))
+        unpenalised = np.flatnonzero(objective.penalty.l1 + objective.penalty.l2 == 0)
         is_free[unpenalised, diagonal.reshape(is_free.shape)[unpenalised].argmax(axis=1)] = False
     return is_free.ravel()
 

@@ -39,6 +39,7 @@ class Problem:
     def __init__(self, objective: Objective, coordinates: Coordinates, dependence: Dependence | None = None) -> None:
         """`dependence` is None where the columns were not checked."""
         self.objective, self.coordinates, self.dependence = objective, coordinates, dependence
+        self.is_penalised = not objective.penalty.strength.is_zero
         self.loss, self.fitted = objective.loss, coordinates.fitted
         self.shape = (coordinates.size, *objective.loss.score_shape)
         self.size, self.theta_shape = math.prod(self.shape), objective.shape

@@ -18,7 +18,8 @@ def share_before_wall(block: Block, loss: Loss, theta: Floats, direction: Floats
     z, moves = block.scores(theta), block.times(direction)
     values, slopes = loss.values_and_slopes(z, block.target)
     tangents = slopes * moves if z.ndim == 1 else (slopes * moves).sum(axis=1)
-    steep = np.flatnonzero(~(block.weighted(loss.values(z + moves, block.target) - values - tangents) <= rate))
+    rises = loss.values(z + moves, block.target) - values / _SHORT_OF_IT - np.maximum(tangents, 0)
+    steep = np.flatnonzero(~(block.weighted(rises) <= rate))
     if not len(steep):
         return 1.0
     rows, z, moves = block.take(steep), z[steep], moves[steep]

@@ -53,26 +53,24 @@ def choose_stepper(problem: Problem) -> Stepper:
 
 def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
     """Ends with an iterate that has a floor, or without one if it stalls."""
-    point, damping, aim, settling = problem.at(x), 0.0, 1.0, 0
-    progress, backoff = _Progress(problem), _Backoff()
+    point, damping, aim = problem.at(x), 0.0, 1.0
+    progress, backoff, proofs = _Progress(problem), _Backoff(), list[tuple[Point, Certificate]]()
     for _ in range(_MOST_NEWTON_STEPS + progress.tail_steps if problem.has_outliers else _MOST_ITERATIONS):
-        allowed = allowed_gap(problem, point, tol)
-        model = Model.at(problem, point)
+        model, allowed = Model.at(problem, point), allowed_gap(problem, point, tol)
         step = stepper.step(model, aim * allowed, damping)
         if step.is_hopeless or not math.isfinite(step.decrease):
-            return
-        found, is_close = None, gap_for(step.decrease) <= allowed
+            break
         if problem.loss.is_likelihood and point.value <= allowed:  # no loss is negative
-            yield _last_step(problem, point, Certificate(point.value, step, None))
-            return
+            proofs.append((point, Certificate(point.value, step, None)))
+            break
+        found, is_close = None, gap_for(step.decrease) <= allowed
         if step.expected_gap <= aim * allowed and not damping:
             certificate = certify(model, step, stepper, allowed, may_set_aside=backoff.is_due())
             progress.note(certificate)
             if certificate.gap <= allowed:
-                settling += 1
-                if _is_settled(problem, certificate) or settling > _MOST_SETTLING:
-                    yield _last_step(problem, point, certificate)
-                    return
+                proofs.append((point, certificate))
+                if _is_settled(problem, certificate) or len(proofs) > _MOST_SETTLING:
+                    break
                 step = certificate.step
             elif certificate.gap < math.inf:
                 aim /= 4  # the solve left more than it foresaw
@@ -82,13 +80,15 @@ def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, b
         found = found or line_search(problem, point, step, (bold or is_close) and step.may_stretch)
         if found is None or progress.has_ended(found[0], step):
             if not damping:
-                return
+                break
             damping = 0.0
             continue
         if not problem.loss.is_likelihood:
             damping = 0.0 if is_close else _next_damping(damping, step, found[1])
         point = found[0]
         yield Iterate(point)
+    if proofs:
+        yield _last_step(problem, *proofs[-1])
 
 
 class _Progress:
@@ -126,7 +126,8 @@ class _Backoff:
 
 def _is_settled(problem: Problem, certificate: Certificate) -> bool:
     """A row that adds nothing to the cost may yet decide a theta and its standard error."""
-    return not problem.is_uneven or certificate.rows is None or certificate.rows.largest_move <= _SETTLED_MOVE
+    matters = problem.is_uneven and not problem.is_penalised
+    return not matters or certificate.rows is None or certificate.rows.largest_move <= _SETTLED_MOVE
 
 
 def _last_step(problem: Problem, point: Point, certificate: Certificate) -> Iterate:

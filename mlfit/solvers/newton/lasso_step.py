@@ -50,7 +50,7 @@ class LassoStepper:
 
     def step(self, model: Model, allowed: float, damping: float) -> Step:
         problem, hessian = self._problem, model.hessian
-        if problem.hessian_passes < math.inf and problem.may_cancel:
+        if problem.hessian_passes < math.inf and hessian.outliers_share_rows():
             return self._minimise_by_rows(model)
         if problem.hessian_passes <= max(_WORTH_FORMING, self._products):
             if self._matrix is None or not problem.loss.is_quadratic:
@@ -109,7 +109,7 @@ class LassoStepper:
             signs = np.sign(np.where(z != 0, z, descent)) * is_penalised
             direction = _on_face(solver, descent, z, signs, np.ones_like(z))[0]
             bend = hessian.times(direction)
-            if ((z + direction) * signs < 0).any():
+            if not solver.is_accurate or ((z + direction) * signs < 0).any():
                 if (moved := self._move(point.x, state, signs, hessian.times, direction, bend)) is None:
                     break
                 state = moved
@@ -117,7 +117,7 @@ class LassoStepper:
             gain = float(np.square(descent @ solver.factor).sum()) / 2
             state = _State(state.direction + direction, state.slope + bend, state.decrease + gain)
             margins = (self._l1 - np.abs(state.slope) - rounding)[(z + direction == 0) & is_penalised]
-            if (margins >= 0).all() and solver.is_accurate:
+            if (margins >= 0).all():
                 remainder = gap_for(float(np.square(rounding @ np.abs(solver.factor)).sum()))
                 return Step.to(Minimum(hessian, state.direction, state.decrease, remainder))
             if gain <= EPSILON * state.decrease:
@@ -175,8 +175,13 @@ class _FaceRoots:
         pulls = descent @ flats
         pulls[np.abs(pulls) <= _LEVEL * ((np.abs(descent) + np.abs(self._model.point.gradient)) @ np.abs(flats))] = 0
         self.is_accurate = root.is_accurate and not pulls.any()
-        along_flats = flats @ np.where(pulls, abs(self._model.point.value) / np.where(pulls, pulls, 1), 0)
-        return _Solved(self.factor @ (descent @ self.factor) + along_flats, negligible=0.0)
+        if not pulls.any():
+            return _Solved(self.factor @ (descent @ self.factor), negligible=0.0)
+        direction = (flats * pulls)[:, np.flatnonzero(pulls)[0]]
+        crossing = np.min(-z / direction, where=(direction * signs < 0) & (z != 0), initial=np.inf)
+        # Where none does, it is the rows without curvature that pull, and the line search must stop them.
+        length = crossing if crossing < np.inf else abs(self._model.point.value) / inner(descent, direction)
+        return _Solved(direction * length, negligible=0.0)
 
 
 def _solve_formed(matrix: Floats, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> _Solved:

@@ -11,6 +11,7 @@ from mlfit.solvers.newton.model import Step
 
 COST_ROUNDING = 64 * EPSILON  # of a cost summed over many rows
 _MOST_CUTS = 60  # halvings, past the last digit of any x
+_MOST_WALLS = 8  # each is found exactly, so any more are the rounding of a score
 _LONGEST_STRETCH = 64  # exp(-64) is under every tolerance
 _ARMIJO = 1e-4  # Nocedal and Wright, Numerical Optimization, section 3.1
 _COST_ERROR = 1e-6  # Hager and Zhang's allowance for it, in their approximate Wolfe conditions
@@ -51,7 +52,7 @@ def _longest(problem: Problem, point: Point, step: Step) -> float:
 
 def _backtrack(problem: Problem, point: Point, step: Step) -> tuple[Point, float] | None:
     direction, slope, size = step.direction, -2 * step.decrease, abs(point.value)
-    length = _longest(problem, point, step)
+    length, walls = _longest(problem, point, step), 0
     for _ in range(_MOST_CUTS):
         trial = problem.at(point.x + (direction if length == 1 else length * direction))
         rise, new_slope = trial.value - point.value, _slope(problem, trial, direction)
@@ -67,6 +68,8 @@ def _backtrack(problem: Problem, point: Point, step: Step) -> tuple[Point, float
         if problem.loss.is_likelihood and (is_on_wall or not rise <= _WALL * size):
             share = problem.share_before_wall(point, length * direction, -length * slope)
             length *= share if share < 1 else 0.5
+            if (walls := walls + 1) > _MOST_WALLS or not length:
+                break
         else:
             parabola_minimum = -slope * length / (2 * (rise - slope * length) or math.inf)
             length *= min(max(parabola_minimum, 0.1), 0.5)

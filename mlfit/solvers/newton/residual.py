@@ -33,7 +33,8 @@ class ResidualBound:
             self._l1 = problem.l1[self._is_feature]
         if (l2 := problem.l2) is not None and l2[self._is_feature].all():
             # Cancelling the intercept's residual passes some of it to the features.
-            self._ridge = np.where(self._is_feature, l2, l2[self._is_feature].min(initial=1.0))
+            is_usual = self._is_feature & (problem.outlier_units[0] == 0) if problem.has_outliers else self._is_feature
+            self._ridge = np.where(self._is_feature, l2, l2[is_usual].min(initial=1.0))
 
     @property
     def has_penalty(self) -> bool:

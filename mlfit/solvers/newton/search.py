@@ -70,4 +70,7 @@ def _by_relaxation(problem: Problem, point: Point, tol: float) -> Iterator[Itera
             if found.value + _rounding(problem, found)[0] - floor <= allowed_gap(problem, found, tol):
                 yield Iterate(found, floor)
                 return
+        guesses = np.append(sizes.max(), slack)
         sizes, slack = term_sizes(objective, problem.theta(found.x)), allowed_gap(problem, last.point, tol) / 8
+        if np.allclose(np.append(sizes.max(), slack), guesses, rtol=1 / 2, atol=0):
+            return
