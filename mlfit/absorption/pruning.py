@@ -9,7 +9,7 @@ import numpy as np
 from mlfit.arrays import Ints, Mask
 from mlfit.dataset.groups import Groups, learn_groups
 from mlfit.dataset.recipe import Recipe
-from mlfit.errors import DataError, counted, listed
+from mlfit.errors import DataError, counted
 from mlfit.execution.source import Source
 from mlfit.families.family import Family
 from mlfit.families.log_link import FARTHEST
@@ -22,27 +22,27 @@ def prune(chunks: Source[Chunk], recipe: Recipe, family: Family) -> tuple[Source
     whose targets are all at one end of their range has an infinite effect. Dropping either can make more of both."""
     factors = learn_groups(chunks, recipe.schema, recipe.schema.absorbed)
     alive = [np.ones(len(groups), bool) for groups in factors]
-    rows, alone, perfect = 0, 0, 0
+    rows, was_alone, was_perfect = 0, False, False
     while True:
         left, *sums = chunks.sum(partial(_census, recipe, family, factors, alive))
         rows, lone = rows or left, [is_alive & (counts < 2) for is_alive, (counts, _) in zip(alive, sums, strict=True)]
+        perfect = [(counts > 0) & (np.abs(sides) == counts) for counts, sides in sums]
         if any(its.any() for its in lone):
-            dropped, is_alone = lone, True
+            dropped, was_alone = lone, True
+        elif any(its.any() for its in perfect):
+            dropped, was_perfect = perfect, True
         else:
-            dropped, is_alone = [(counts > 0) & (np.abs(sides) == counts) for counts, sides in sums], False
-        if not any(its.any() for its in dropped):
             break
         alive = [is_alive & ~its for is_alive, its in zip(alive, dropped, strict=True)]
-        alone, perfect = alone + is_alone, perfect + (not is_alone)
     if left == rows:
         return chunks, factors, []
     columns = recipe.schema.absorbed
-    reasons = [f"are alone in their level of {listed(columns)}"] * bool(alone)
-    reasons += [f"are in a level of {listed(columns)} whose effect alone fits them perfectly"] * bool(perfect)
+    reasons = ["alone in a level"] * was_alone + ["in a level that its effect fits perfectly"] * was_perfect
+    which = f"{' or '.join(reasons)}, of {' or '.join(columns)}"
     if not left:
-        raise DataError(f"{recipe.file}: there is nothing to fit, as all the rows {' or '.join(reasons)}.")
+        raise DataError(f"{recipe.file}: there is nothing to fit, as every row is {which}.")
     kept = chunks.map(lambda chunk: chunk.where(_is_kept([groups.codes(chunk) for groups in factors], alive)))
-    note = Note("dropped", f"Dropped {counted(rows - left, 'row')} of those that {' or '.join(reasons)}.", columns)
+    note = Note("dropped", f"Dropped {counted(rows - left, 'row')} {which}.", columns)
     return kept.stored(release=True), [groups.keeping(its) for groups, its in zip(factors, alive, strict=True)], [note]
 
 

@@ -24,13 +24,15 @@ class Bernoulli(Family):
     can_separate = True
     separating_loss = 0.45  # at z = 0 the least that any link loses is cloglog's 0.459
     score_name = "log_loss"
-    takes = frozenset({"offset", "link", "loss", "threshold", "firth", "class_weight", "positive"})
+    takes = frozenset({"offset", "link", "loss", "threshold", "class_weight", "positive"})
 
     def __init__(self, classes: tuple[str, ...], link_name: str = "logit", threshold: float = 0.5) -> None:
         if link_name not in LINKS or not 0 <= threshold <= 1 or len(classes) != 2:
             raise ValueError("the link, the threshold or the classes are out of range")
         self.classes, self.link_name, self.threshold = classes, link_name, threshold
         self._link = LINKS[link_name]
+        if link_name == "logit":  # under the other links Firth's adjustment is no penalty
+            self.takes = self.takes | {"firth"}
         self.title, self.ratio_name = self._link.title, "odds_ratio" if link_name == "logit" else None
 
     def subject(self, target: str) -> str:
@@ -97,7 +99,7 @@ class Binomial(Bernoulli):
     checks_dispersion = True
     valid_targets = "a count from 0 to the number of trials or, in every row, a proportion"
     separating_loss = -np.inf  # a proportion can be fitted exactly at any score
-    takes = frozenset({"offset", "link", "firth", "threshold", "trials"})
+    takes = frozenset({"offset", "link", "threshold", "trials"})
 
     def __init__(
         self, classes: tuple[str, ...] = ("failure", "success"), link_name: str = "logit", threshold: float = 0.5

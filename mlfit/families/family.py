@@ -64,7 +64,7 @@ class Family(Loss):
     score_name = "deviance"  # of the metric by which --cv chooses
     classes: tuple[str, ...] = ()
     score_labels: tuple[str, ...] = ()  # of the columns of a theta that has several
-    takes: ClassVar[frozenset[str]] = frozenset({"offset"})  # the options that only some families take
+    takes: frozenset[str] = frozenset({"offset"})  # the options that only some families take
 
     @property
     def parameters(self) -> dict[str, Any]:

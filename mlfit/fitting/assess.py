@@ -41,7 +41,7 @@ def assess(solution: Solution, reference: Reference, diagnosis: Diagnosis, train
         positions=encoder.order[encoder.free(not objective.penalty.strength.is_zero)[encoder.order]],
         inference=inference,
         sums=sums,
-        notes=notes + diagnosis.notes + _status_notes(solution, settings) + inference.notes,
+        notes=notes + _offering_firth(diagnosis.notes, training) + _status_notes(solution, settings) + inference.notes,
         settings=settings,
         workers=training.design.blocks.workers,
         succeeded=_succeeded(solution.status, settings.solver),
@@ -76,6 +76,13 @@ def _infer(
         training.family, objective, solution.theta, solution.reported, deviance, are_copies, _absorption(training)
     )
     return infer(estimate, diagnosis, circumstances, settings)
+
+
+def _offering_firth(notes: list[Note], training: Training) -> list[Note]:
+    if "firth" not in training.family.takes or training.fixed_effects:
+        return notes
+    offer = " For finite thetas with p-values, use --firth."
+    return [note._replace(message=note.message + offer * note.kind.endswith("separation")) for note in notes]
 
 
 def _absorption(training: Training) -> Absorption | None:

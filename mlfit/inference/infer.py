@@ -172,7 +172,7 @@ def _sandwich_root(bread: Floats, meat: Floats, notes: list[Note]) -> Floats:
     notes.append(Note("indefinite-covariance", message))
     flat = bread.reshape(-1, bread.shape[-1])
     variances, axes = np.linalg.eigh(flat @ meat @ flat.T)
-    return (axes * np.sqrt(variances.clip(min=0)) * flat.any(axis=1)[:, None]).reshape(*bread.shape[:-1], -1)
+    return (axes * np.sqrt(variances.clip(min=0)) * flat.any(axis=1, keepdims=True)).reshape(*bread.shape[:-1], -1)
 
 
 def _few_clusters(count: int) -> list[Note]:

@@ -52,8 +52,9 @@ def _columns(run: Run, pick: Callable[[Floats], Floats]) -> dict[str, list[str]]
     columns["std error"] = written(errors)
     if ratio := run.model.family.ratio_name:
         columns["p-value"] = list(map(layout.p_value, p_values.tolist()))
-        columns[ratio.replace("_", " ")] = written(np.where(np.isnan(errors), np.nan, np.exp(theta)))
-        low, high = np.exp(low), np.exp(high)
+        is_ratio = ~np.isnan(errors) & (pick(np.indices(run.model.theta.shape)[0]) > 0)  # the intercept's is none
+        ratios, low, high = np.where(is_ratio, np.exp([theta, low, high]), np.nan)
+        columns[ratio.replace("_", " ")] = written(ratios)
     else:
         columns["z" if np.isinf(covariance.freedom) else "t"] = written(statistics, 3)
         columns["p-value"] = list(map(layout.p_value, p_values.tolist()))

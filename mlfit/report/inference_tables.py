@@ -19,7 +19,6 @@ STATISTICS = {
     "dispersion": "dispersion",
     "alpha": "alpha",
     "aic": "AIC",
-    "bic": "BIC",
 }
 
 
