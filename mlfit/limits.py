@@ -18,3 +18,9 @@ LARGEST_VALUE = 1e140
 
 # A saved model holds its covariance, for intervals, up to this many coefficients: 5 MB of JSON.
 SAVED_COVARIANCE = 500
+
+# Of --formula and --where, and of each expression in a saved model.
+FORMULA_LENGTH = 100_000
+FORMULA_DEPTH = 100
+INTERACTION = 8  # variables in one term
+SPLINE_COLUMNS = 100

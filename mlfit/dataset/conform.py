@@ -7,21 +7,53 @@ from dataclasses import replace
 import numpy as np
 
 from mlfit.arrays import Floats
+from mlfit.dataset.dates import SECONDS_IN_A_DAY, to_moments
 from mlfit.errors import DataError, quoted
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, classify, clean, tidied
 from mlfit.readers.chunk import Chunk, Text
 from mlfit.readers.units import split_units
 
+LOGICAL = "logical"
+TRUTHS = {"true": 1, "t": 1, "yes": 1, "false": 0, "f": 0, "no": 0}
 
-def conform(chunk: Chunk, numbers: Sequence[str], texts: Sequence[str]) -> Chunk:
-    """The chunk with `numbers` as numbers, and no text but `texts`. A column may be both, or absent."""
+
+def conform(
+    chunk: Chunk, numbers: Sequence[str], texts: Sequence[str], conversions: Sequence[tuple[str, str]] = ()
+) -> Chunk:
+    """The chunk with `numbers` as numbers, and no text but `texts`. A column may be both, or absent.
+
+    A column that has a conversion is LOGICAL, or has dates in that format, which become days since 1970.
+    """
+
+    def as_numbers(name: str) -> Floats:
+        if name not in converted:
+            return chunk.column(name) if name in chunk.numeric else _numbers(chunk, name)
+        if converted[name] == LOGICAL:
+            return _truths(chunk, name)
+        return to_moments(chunk, name, converted[name]).clock / SECONDS_IN_A_DAY
+
+    converted = {name: how for name, how in conversions if name in chunk.texts}
     kept = {name: chunk.texts[name] for name in texts if name in chunk.texts}
     names = [name for name in numbers if chunk.has(name)]
-    if all(name in chunk.numeric for name in names):
+    if all(name in chunk.numeric and name not in converted for name in names):
         return chunk if len(kept) == len(chunk.texts) else replace(chunk, texts=kept)
-    values = np.array([chunk.column(name) if name in chunk.numeric else _numbers(chunk, name) for name in names])
+    values = np.array(list(map(as_numbers, names)))
     return replace(chunk, numeric={name: index for index, name in enumerate(names)}, numbers=values, texts=kept)
+
+
+def _truths(chunk: Chunk, name: str) -> Floats:
+    text = chunk.texts[name]
+    kinds, numbers = text.read(chunk.style)
+    for truth in (0, 1):
+        numbers[text.is_any_of([word for word, value in TRUTHS.items() if value == truth])] = truth
+    for row in np.flatnonzero((kinds > Kind.NUMBER) & np.isnan(numbers))[:1]:
+        cell = text.cell(row).strip()
+        raise DataError(
+            f"{chunk.place(row, name)}: {quoted(cell)} is not a number, nor TRUE or FALSE, and an expression takes "
+            "this column as one. Text can only be compared, with == or !=."
+        )
+    return np.where(kinds == Kind.EMPTY, np.nan, numbers)
 
 
 def _numbers(chunk: Chunk, name: str) -> Floats:

@@ -46,7 +46,7 @@ def load_dataset(settings: Settings, engine: Engine) -> Dataset:
     schema, file, is_libsvm = table.schema, table.file, table.precedent.is_libsvm
     _refuse_if_all_left_out(table)
     progress.announce("Preparing the rows")
-    is_target_a_guess = not data.target and not is_libsvm
+    is_target_a_guess = not (data.target or data.formula) and not is_libsvm
     every_row, notes = drop_unusable_rows(table.chunks, schema, file, data.missing, is_target_a_guess)
 
     def learn(chunks: Source[Chunk], has_classes: bool | None) -> tuple[Target, Family, list[Note]]:
@@ -61,7 +61,10 @@ def load_dataset(settings: Settings, engine: Engine) -> Dataset:
     target, family, class_notes = learn(every_row, wants_classes(settings))
     check(every_row)
     has_intercept = not (settings.model.no_intercept or schema.absorbed)  # fixed effects hold the constant
-    recipe = Recipe(file, table.precedent, schema, target, table.choices, has_intercept, engine.level_limit, data)
+    has_intercept &= table.formula is None or table.formula.formula.has_intercept
+    recipe = Recipe(
+        file, table.precedent, schema, target, table.choices, has_intercept, engine.level_limit, data, table.formula
+    )
     train, test = every_row, None
     if data.holdout:
         held_out = choose_splitter(recipe).hold_out(train, data.holdout)

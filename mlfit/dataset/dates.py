@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlfit.arrays import Floats, Ints, Mask
+from mlfit.arrays import Floats, Ints
 from mlfit.dataset.date_layouts import DAY_FIRST, MONTH_FIRST, UNSETTLED, layouts, month_number
 from mlfit.errors import DataError, quoted
 from mlfit.execution.source import Source
@@ -34,7 +34,6 @@ class Moments(NamedTuple):
 
     clock: Floats  # seconds since 1970, by the date and time as they are written
     ahead: Floats  # the seconds by which that clock is ahead of UTC, or 0 if no zone is written
-    is_dated: Mask  # False for a time of day alone
 
 
 def settle_date_format(chunks: Source[Chunk], column: str, given: str | None) -> str:
@@ -52,7 +51,7 @@ def settle_date_format(chunks: Source[Chunk], column: str, given: str | None) ->
 
 def to_days(chunk: Chunk, column: str, date_format: str) -> Floats:
     """Days since 1970 in UTC, with fractions. NaN is a gap."""
-    clock, ahead, _ = to_moments(chunk, column, date_format)
+    clock, ahead = to_moments(chunk, column, date_format)
     return (clock - ahead) / SECONDS_IN_A_DAY
 
 
@@ -71,8 +70,12 @@ def to_moments(chunk: Chunk, column: str, date_format: str) -> Moments:
             raise DataError(f"{_cell(chunk, row, column)} cannot be read as a date{how}. {_ASK}")
     if chunk.style.na:
         read[0, arrow.matches(spellings, any_of(chunk.style.na))] = np.nan
-    clock, ahead, is_dated = read[:, text.codes]
-    return Moments(clock, ahead, is_dated != 0)
+    return Moments(*read[:, text.codes])
+
+
+def days_of(text: str) -> float:
+    """Of one date that can be read in only one way, by its own clock. NaN for anything else."""
+    return float(_read(tidied(arrow.to_strings([text])), UNSETTLED)[0, 0]) / SECONDS_IN_A_DAY
 
 
 def _cell(chunk: Chunk, row: int, column: str) -> str:
@@ -106,11 +109,11 @@ def _read(spellings: pa.Array, date_format: str) -> Floats:
     by_shape = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
     for shape, cells in zip(shapes.dictionary.to_pylist(), by_shape, strict=False):
         if found := next(filter(None, (pattern.fullmatch(shape) for pattern in patterns)), None):
-            read[:, cells] = np.broadcast_arrays(*_moments(found, np.frombuffer(text, np.uint8), starts[cells]))
+            read[:, cells] = _moments(found, np.frombuffer(text, np.uint8), starts[cells])
     return read
 
 
-def _moments(found: re.Match[bytes], text: Ints, starts: Ints) -> tuple[Floats, Ints, bool]:
+def _moments(found: re.Match[bytes], text: Ints, starts: Ints) -> tuple[Floats, Ints]:
     """Of the cells at `starts`, which all have the shape that was matched."""
     fields = {name: value for name, value in found.groupdict().items() if value}
 
@@ -137,4 +140,4 @@ def _moments(found: re.Match[bytes], text: Ints, starts: Ints) -> tuple[Floats, 
     fraction = number("fraction") / 10 ** len(fields.get("fraction", b""))
     clock = SECONDS_IN_A_DAY * days + 3600 * hour + 60 * minute + second + fraction
     ahead = (3600 * number("zone_hour") + 60 * number("zone_minute")) * (-1 if fields.get("sign") == b"-" else 1)
-    return np.where(is_valid, clock, np.nan), ahead, "year" in fields
+    return np.where(is_valid, clock, np.nan), ahead

@@ -17,7 +17,7 @@ from mlfit.readers.cells import GAP_WORDS, clean
 from mlfit.readers.chunk import Chunk
 
 MISSING = "(missing)"
-UNSEEN, GAP, _AMBIGUOUS = -1, -2, -3
+UNSEEN, GAP, AMBIGUOUS = -1, -2, -3
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 
@@ -42,7 +42,7 @@ class Levels:
         return {name.casefold(): position for position, name in enumerate(self.names)}
 
     @cached_property
-    def _numbers(self) -> dict[Decimal, int]:
+    def numbers(self) -> dict[Decimal, int]:
         """The levels that are numbers, unless two spell the same one."""
         found: dict[Decimal, int] = {}
         for position, name in enumerate(self.names):
@@ -59,7 +59,7 @@ class Levels:
         are_codes = others and all(re.fullmatch("[A-Z]{2}", name) for name in others)
         return [name for name in marks if not (are_codes and name == "NA")]
 
-    def with_last(self, last: Sequence[str]) -> "Levels":
+    def with_last(self, last: Container[str]) -> "Levels":
         order = sorted(range(len(self.names)), key=lambda position: self.names[position] in last)
         names, shares = (tuple(values[position] for position in order) for values in (self.names, self.shares))
         return Levels(self.column, names, shares, self.exact)  # type: ignore[arg-type]
@@ -69,10 +69,14 @@ class Levels:
         if (position := self._positions.get(name)) is not None:
             return position
         if _NUMBER.fullmatch(name):
-            return self._numbers.get(Decimal(name), UNSEEN)
+            return self.numbers.get(Decimal(name), UNSEEN)
+        return self.find_folded(name)
+
+    def find_folded(self, name: str) -> int:
+        """The position of another letter case of this name."""
         if self.exact or (position := self._folded.get(name.casefold())) is None:
             return UNSEEN
-        return _AMBIGUOUS if _is_short_code(name.casefold(), self._folded) else position
+        return AMBIGUOUS if is_short_code(name.casefold(), self._folded) else position
 
     def codes(self, chunk: Chunk) -> Ints:
         """Each row's position among the levels, or UNSEEN, or GAP."""
@@ -81,7 +85,7 @@ class Levels:
         codes = np.array(found, np.int32)[text.codes]
         if chunk.style.na:
             codes[text.is_any_of(chunk.style.na)] = GAP
-        for row in np.flatnonzero(codes == _AMBIGUOUS)[:1]:
+        for row in np.flatnonzero(codes == AMBIGUOUS)[:1]:
             spelling = clean(text.cell(row))
             raise _ambiguity(chunk.place(row, self.column), [spelling, self.names[self._folded[spelling.casefold()]]])
         return codes
@@ -107,7 +111,7 @@ def learn_levels(
 
     merged = [group for group in spellings.values() if len(group) > 1]
     for key, group in spellings.items():
-        if len(group) > 1 and _is_short_code(key, spellings):
+        if len(group) > 1 and is_short_code(key, spellings):
             raise _ambiguity(f"{file}, column {quoted(column)}", sorted(group))
     commonest = {key: max(sorted(group), key=group.__getitem__) for key, group in spellings.items()}
     order = sorted(spellings, key=lambda key: _sort_key(commonest[key]))
@@ -126,7 +130,7 @@ def _sort_key(name: str) -> tuple[bool, float, str]:
     return name == MISSING, value if math.isfinite(value) else math.inf, name
 
 
-def _is_short_code(folded: str, all_folded: Container[str]) -> bool:
+def is_short_code(folded: str, all_folded: Container[str]) -> bool:
     """Aa and aa may be two genotypes, but beside a yes, No and no are one word."""
     return len(folded) <= 2 and folded.isascii() and folded.isalpha() and not (folded == "no" and "yes" in all_folded)
 

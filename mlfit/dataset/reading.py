@@ -6,12 +6,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mlfit.dataset.engine import Engine, OpenFile
+from mlfit.dataset.formulation import Formulation, formulate
+from mlfit.dataset.intake import Intake
 from mlfit.dataset.roles import Choices, assign_roles, resolve_choices
 from mlfit.dataset.row_numbers import find_row_numbers
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.survey import survey
 from mlfit.dataset.table_checks import check_table, find_total_labels
-from mlfit.errors import DataError, counted, listed, place
+from mlfit.dataset.where import bind_where
+from mlfit.errors import DataError, UsageError, counted, listed, place
 from mlfit.execution.source import Source
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
@@ -27,11 +30,16 @@ from mlfit.settings import DataSettings, FileSettings, Input
 class Table(NamedTuple):
     chunks: Source[Chunk]
     file: str
-    schema: Schema
+    intake: Intake
+    formula: Formulation | None
     choices: Choices
     growth: float  # how many features each column will become
     precedent: Precedent
     notes: list[Note]
+
+    @property
+    def schema(self) -> Schema:
+        return self.intake.schema
 
 
 class _Shards:
@@ -85,8 +93,18 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
         chunks, first = engine.load(shards), shards.first
     notes = shards.notes + _count_rows(chunks, first.file)
     columns = survey(chunks, first.style, engine.level_limit, first.file, first.declared_text)
-    schema, left_out = assign_roles(first, columns, shards.choices)
-    if lost := {name for name in schema.all_texts if columns[name].lost_spelling}:
+    choices = shards.choices
+    plain, left_out = assign_roles(first, columns, choices)
+    where = bind_where(choices.where, columns, choices.categorical, chunks, data) if choices.where else None
+
+    def formulated(schema: Schema) -> tuple[Intake, Formulation | None]:
+        if not choices.formula:
+            return Intake(schema, where), None
+        schema, formula = formulate(schema, first.columns, columns, choices.categorical, choices.prose, chunks, data)
+        return Intake(schema, where), formula
+
+    intake, formula = formulated(plain)
+    if lost := {name for name in intake.texts if columns[name].lost_spelling}:
         if keep_text is None and all(map(can_reopen, data.train)):
             del chunks
             return read_training(data, file, engine, keep_text=lost)
@@ -94,29 +112,45 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
             f"{place(first.file, column=min(lost))}: it starts with numbers and then is mostly words, and a pipe "
             "cannot be read again. Name it with --categorical."
         )
-    units = tuple((name, columns[name].unit) for name in schema.all_numbers if columns[name].unit)
+    _refuse_unused_date_format(data, intake, choices)
+    units = tuple((name, columns[name].unit) for name in intake.numbers if columns[name].unit)
     precedent = shards.precedent._replace(units=units, settings=file._replace(max_rows=None))
     labelled = find_total_labels(chunks)
-    chunks = _conformed(chunks, schema, precedent)
-    named = shards.choices.named
-    if found := tuple(find_row_numbers(chunks, [name for name in schema.numbers if name not in named])):
-        schema = replace(schema, numbers=tuple(name for name in schema.numbers if name not in found))
+    chunks = intake.with_numbers(chunks, units)
+    unnamed = {*plain.numbers} - choices.named
+    if found := tuple(find_row_numbers(chunks, [name for name in intake.schema.numbers if name in unnamed])):
+        intake, formula = formulated(replace(plain, numbers=tuple(name for name in plain.numbers if name not in found)))
         left_out.append(Note("left-out", f"Left out {listed(found)}: row numbers.", found))
-    notes += left_out + _note_units(precedent) + check_table(chunks, schema.all_numbers, schema.numbers, labelled)
-    return Table(chunks, first.file, schema, shards.choices, shards.growth, precedent, notes)
+    features = intake.schema.numbers if formula is None else unnamed
+    notes += left_out + _note_units(precedent) + check_table(chunks, intake.numbers, list(features), labelled)
+    chunks, kept = intake.completed(chunks, first.file)
+    return Table(chunks, first.file, intake, formula, choices, shards.growth, precedent, notes + kept)
 
 
 def read_test(path: Input, table: Table, engine: Engine) -> tuple[Source[Chunk], list[Note]]:
-    schema, precedent = table.schema, table.precedent
+    intake, precedent = table.intake, table.precedent
     with open_reader(path, FileSettings(), precedent) as reader, _without_max_rows():
-        columns = match_columns(reader, precedent, schema.required, schema.optional)
-        request = engine.request(columns, schema.all_texts, table.growth)
+        columns = match_columns(reader, precedent, intake.required, [*{*intake.schema.optional} - {*intake.required}])
+        request = engine.request(columns, intake.texts, table.growth)
         chunks = engine.load([OpenFile(path, FileSettings(), precedent, reader, request)])
     notes = reader.notes + _count_rows(chunks, display_name(path))
     labelled = find_total_labels(chunks)
-    chunks = _conformed(chunks, schema, precedent)
-    check_table(chunks, [name for name in schema.all_numbers if name in columns.values()], (), labelled)
-    return chunks, notes
+    chunks = intake.with_numbers(chunks, precedent.units)
+    check_table(chunks, [name for name in intake.numbers if name in columns.values()], (), labelled)
+    chunks, kept = intake.completed(chunks, display_name(path))
+    return chunks, notes + kept
+
+
+def _refuse_unused_date_format(data: DataSettings, intake: Intake, choices: Choices) -> None:
+    conversions = [*intake.schema.conversions, *(intake.where.conversions if intake.where else ())]
+    if (
+        data.date_format
+        and choices.order not in intake.schema.text_keys
+        and data.date_format not in dict(conversions).values()
+    ):
+        raise UsageError(
+            "--date-format applies to the dates that --formula, --where or --order reads, and there are none."
+        )
 
 
 @contextmanager
@@ -155,14 +189,3 @@ def _note_units(precedent: Precedent) -> list[Note]:
 
 def note_blank_rows(count: int, file: str) -> list[Note]:
     return [Note("skipped", f"{file}: skipped {counted(count, 'blank row')}.")] if count else []
-
-
-def _conformed(chunks: Source[Chunk], schema: Schema, precedent: Precedent) -> Source[Chunk]:
-    def conformed(chunk: Chunk) -> Chunk:
-        return schema.conform(replace(chunk, style=chunk.style._replace(units=units)) if units else chunk)
-
-    units = precedent.units
-    only_text = set(schema.all_texts) - set(schema.all_numbers)
-    if chunks.sum(lambda chunk: chunk.rows * bool(chunk.texts.keys() - only_text)):
-        return chunks.map(conformed).stored(release=True)
-    return chunks

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from mlfit.dataset.formulation import Formulation
 from mlfit.dataset.roles import Choices
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.target import Target
@@ -18,3 +19,9 @@ class Recipe(NamedTuple):
     has_intercept: bool
     level_limit: int
     settings: DataSettings
+    formula: Formulation | None
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether the intercept, or fixed effects, can stand for the first level of a factor."""
+        return self.has_intercept or bool(self.schema.absorbed)

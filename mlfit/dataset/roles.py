@@ -1,12 +1,18 @@
 """Which column is the target, which are features, and which are left out."""
 
+import shlex
 from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
+from mlfit.dataset.binding import spelled_columns
 from mlfit.dataset.degree import check_degree, growth
+from mlfit.dataset.formulation import read_formula, spelled_in
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.survey import Column, Content
+from mlfit.dataset.where import read_where
 from mlfit.errors import DataError, UsageError, listed, quoted
+from mlfit.formula.expansion import Formula
+from mlfit.formula.syntax import Node
 from mlfit.notes import Note
 from mlfit.readers.names import Names
 from mlfit.readers.reader import Reader
@@ -30,6 +36,18 @@ class Choices(NamedTuple):
     group: str | None
     order: str | None
     prose: list[str]
+    where: Node | None
+    formula: Formula | None = None  # as the header alone shows it: without levels, and with nothing left out of its dot
+
+    @property
+    def selects(self) -> bool:
+        return bool(self.features or self.formula)
+
+    @property
+    def factors(self) -> set[str]:
+        """The columns whose levels are exactly as written."""
+        variables = self.formula.variables if self.formula else []
+        return self.categorical | {it.column for it in variables if it.column and it.has_levels}
 
     @property
     def keys(self) -> list[str]:
@@ -44,30 +62,41 @@ class Choices(NamedTuple):
     @property
     def named(self) -> set[str]:
         """The features that were asked for by name, and so are never left out."""
-        return {*self.features, *self.categorical - {*self.keys}, *self.prose}
+        features = {*self.features} & self.formula.named if self.formula else self.features
+        return {*features, *self.categorical - {*self.keys}, *self.prose}
 
     @property
     def keep_text(self) -> set[str]:
         """The columns whose spelling matters, even where it is a number's."""
-        return {*self.categorical, *self.prose}
+        in_where = spelled_columns(self.where) if self.where else ()
+        return {*self.categorical, *self.prose, *in_where, *(spelled_in(self.formula) if self.formula else ())}
 
     def growth(self, numeric: int) -> float:
         """How many features each of this many numeric columns will become."""
+        if self.formula:
+            return max(self.formula.width / (len(self.features) or 1), 1.0)
         # Less the target and the others, which may be among them: this never refuses what would fit.
         check_degree(max(numeric - 1 - len(self.others), 0), self.degree)
         return growth(numeric, self.degree)
 
     def to_read(self, reader: Reader) -> list[str]:
         columns = [name for name in reader.columns if name not in self.dropped]
-        if not self.features:
-            return columns
-        needed = {self.target, *self.others, *self.named, *self.categorical}
-        if self.target is None:
+        needed = {
+            self.target,
+            *self.others,
+            *self.named,
+            *self.categorical,
+            *(self.features if self.selects else columns),
+        }
+        needed.update(self.where.columns() if self.where else ())
+        if self.formula:
+            needed.update(self.formula.response.expression.columns())
+        elif self.target is None:
             for name in reversed(columns):
                 needed.add(name)
                 if name not in reader.empty and name not in (*self.others, *self.prose, *reader.row_names):
                     break
-        return [name for name in columns if name in needed]
+        return [name for name in reader.columns if name in needed]
 
 
 def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
@@ -86,6 +115,9 @@ def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
     def resolve_all(option: str, lists: Sequence[str]) -> list[str]:
         return of_a_table(option).resolve_all(option, lists) if lists else []
 
+    for option in ("formula", "where", "reference", "date_format"):
+        if getattr(settings, option):
+            of_a_table(flag(option))
     clusters = settings.errors.clusters if settings.errors else ()
     choices = Choices(
         target=names.resolve("--target", settings.target) if settings.target else None,
@@ -102,11 +134,29 @@ def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
         group=resolve("--group", settings.group),
         order=resolve("--order", settings.order),
         prose=resolve_all("--text", settings.text),
+        where=None if settings.where is None else read_where(settings.where, reader.columns),
     )
+    if settings.formula is not None:
+        choices = _with_formula(choices, settings.formula, reader.columns)
     _refuse_double_uses(choices)
-    if choices.features and (unused := choices.categorical - {*choices.features, choices.target, *choices.keys}):
+    if settings.features and (unused := choices.categorical - {*choices.features, choices.target, *choices.keys}):
         choices.features.extend(sorted(unused))
     return choices
+
+
+def _with_formula(choices: Choices, text: str, header: Sequence[str]) -> Choices:
+    taken = {*choices.dropped, *choices.others, *choices.prose}
+    formula = read_formula(text, header, [name for name in header if name not in taken])
+    response, features = formula.response, formula.columns()
+    used = {*features, *response.expression.columns()}
+    if both := sorted(used & choices.dropped):
+        raise UsageError(f"--formula and --drop both name {quoted(both[0])}. Take a term out with - in the formula.")
+    if unused := sorted(
+        choices.categorical - used - {*choices.keys, *(choices.where.columns() if choices.where else ())}
+    ):
+        raise UsageError(f"--categorical names {quoted(unused[0])}, which the formula does not use.")
+    categorical = choices.categorical | ({response.column} if response.column and response.has_levels else set())
+    return choices._replace(target=response.column, features=features, categorical=categorical, formula=formula)
 
 
 def _refuse_double_uses(choices: Choices) -> None:
@@ -129,7 +179,7 @@ def _refuse_double_uses(choices: Choices) -> None:
         *((option, "--drop") for option in uses if option != "--drop"),
         *(("--target", option) for option in (*amounts, "--errors", "--absorb", "--group", "--order", "--text")),
         *((option, "--categorical") for option in (*amounts, "--text")),
-        ("--features", "--absorb"),
+        *[("--features", "--absorb")] * (not choices.formula),  # a formula may cross them with something else
     ]
     for first, second in clashes:
         if both := sorted(filter(None, uses[first] & uses[second])):
@@ -137,30 +187,32 @@ def _refuse_double_uses(choices: Choices) -> None:
 
 
 def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices) -> tuple[Schema, list[Note]]:
-    names = [name for name in reader.columns if name in columns]
-    target = choices.target or _default_target(reader, names, columns, choices)
-    if columns[target].content == Content.NOTHING:
-        raise DataError(f"{reader.file}: the target, column {quoted(target)}, is empty.")
-    if choices.target is None and target in choices.features:
-        raise UsageError(f"--features names {quoted(target)}, which as the last column is the target. Give --target.")
-
-    named, others = choices.named, choices.others
+    """With a formula, the features are those that its dot stands for."""
+    names = [name for name in reader.columns if name in columns and name not in choices.dropped]
+    target, target_is_text = _choose_target(reader, names, columns, choices)
+    named, labels = choices.named, {*choices.categorical, *choices.prose}
+    if choices.formula:
+        candidates, kept = {*choices.features} - choices.others - {*choices.prose}, labels
+    else:
+        candidates, kept = named if choices.features else named | {*names} - choices.others, named
     numbers, texts = [], []
     left_out: dict[str, list[str]] = {}
     for name in names:
-        if name in (target, choices.weights) or ((choices.features or name in others) and name not in named):
+        if name in (target, choices.weights) or name not in candidates:
             continue
-        reason = None if name in named else _reason_to_leave_out(columns[name], name in reader.row_names)
+        reason = None if name in kept else _reason_to_leave_out(columns[name], name in reader.row_names)
         if reason:
-            left_out.setdefault(reason, []).append(name)
-        elif name in choices.keep_text or columns[name].content in (Content.WORDS, Content.DATES):
+            if name not in named:
+                left_out.setdefault(reason, []).append(name)
+        elif name in labels or columns[name].content in (Content.WORDS, Content.DATES):
             texts.append(name)
         else:
             numbers.append(name)
+    response = (choices.formula.response.expression if choices.formula else Node("column", target)).spelled(True)
     notes = [
-        Note("left-out", f"Left out {listed(found)}: {reason}.", tuple(found)) for reason, found in left_out.items()
+        Note("left-out", f"Left out {listed(found)}: {reason}.{_how_to_use(reason, found[0], response)}", tuple(found))
+        for reason, found in left_out.items()
     ]
-    target_is_text = target in choices.categorical or columns[target].content != Content.NUMBERS
     text_keys = [key for key in choices.keys if key in choices.categorical or columns[key].content != Content.NUMBERS]
     schema = Schema(
         target,
@@ -176,6 +228,20 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
         absorbed=tuple(choices.absorbed),
     )
     return schema, notes
+
+
+def _choose_target(
+    reader: Reader, names: list[str], columns: Mapping[str, Column], choices: Choices
+) -> tuple[str, bool]:
+    """Its name, and whether it is text."""
+    if choices.formula and choices.target is None:
+        return choices.formula.response.label, False
+    target = choices.target or _default_target(reader, names, columns, choices)
+    if columns[target].content == Content.NOTHING:
+        raise DataError(f"{reader.file}: the target, column {quoted(target)}, is empty.")
+    if choices.target is None and target in choices.features:
+        raise UsageError(f"--features names {quoted(target)}, which as the last column is the target. Give --target.")
+    return target, target in choices.categorical or columns[target].content != Content.NUMBERS
 
 
 def _default_target(reader: Reader, names: list[str], columns: Mapping[str, Column], choices: Choices) -> str:
@@ -197,3 +263,10 @@ def _reason_to_leave_out(column: Column, is_row_names: bool) -> str | None:
     if column.content == Content.DATES:
         return "dates"
     return "identifiers, mostly distinct words. For prose, give --text" if column.is_identifier else None
+
+
+def _how_to_use(reason: str, column: str, response: str) -> str:
+    if reason != "dates":
+        return ""
+    date = Node("column", column).spelled(exactly=True)
+    return f" To use one, give --formula {shlex.quote(f'{response} ~ . + days({date}) + month({date})')}."

@@ -1,13 +1,14 @@
 """Which columns a model uses, for what, and whether as numbers or as text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlfit.arrays import Floats, Mask
 from mlfit.dataset.conform import conform
+from mlfit.dataset.expression import Expression
 from mlfit.errors import DataError
-from mlfit.readers.cells import Kind
+from mlfit.readers.cells import GAP_WORDS, Kind
 from mlfit.readers.chunk import Chunk
 
 
@@ -24,6 +25,21 @@ class Schema:
     numeric_keys: tuple[str, ...] = ()  # that group or order the training rows
     text_keys: tuple[str, ...] = ()
     absorbed: tuple[str, ...] = ()  # the keys that predictions need too
+    conversions: tuple[tuple[str, str], ...] = ()  # the numbers that are written as dates, or as TRUE and FALSE
+    compared: tuple[str, ...] = ()  # the texts that an expression tests, in which a word such as NA is a gap
+    response: Expression | None = None  # the target, if it is computed
+
+    def __post_init__(self) -> None:
+        if self.response and (self.target_is_text or self.response.name != self.target):
+            raise ValueError("the target does not match its expression")
+
+    @property
+    def _target_numbers(self) -> list[str]:
+        return self.response.numbers if self.response else [self.target] * (not self.target_is_text)
+
+    @property
+    def _target_texts(self) -> list[str]:
+        return list(self.response.words) if self.response else [self.target] * self.target_is_text
 
     @property
     def offsets(self) -> list[str]:
@@ -39,21 +55,29 @@ class Schema:
 
     @property
     def measured(self) -> list[str]:
-        """The columns that metrics need and predictions do not."""
-        return [name for name in (self.target, self.trials, self.weights) if name]
+        """The columns that metrics need, beside those that predictions do."""
+        names = *self._target_numbers, *self._target_texts, self.trials, self.weights
+        return list(dict.fromkeys(filter(None, names)))
 
     @property
     def all_numbers(self) -> list[str]:
-        measured = self.measured[self.target_is_text :]
+        measured = filter(None, (*self._target_numbers, self.trials, self.weights))
         return list(dict.fromkeys([*self.scored_numbers, *measured, *self.numeric_keys]))
 
     @property
     def all_texts(self) -> list[str]:
-        return list(dict.fromkeys([*self.texts, *[self.target] * self.target_is_text, *self.text_keys]))
+        return list(dict.fromkeys([*self.texts, *self._target_texts, *self.text_keys]))
+
+    @property
+    def spelled(self) -> list[str]:
+        """The columns that a reader must deliver as text."""
+        return list(dict.fromkeys([*self.all_texts, *dict(self.conversions)]))
 
     @property
     def optional(self) -> list[str]:
-        return [self.weights] if self.weights and self.weights not in self.scored_numbers else []
+        return (
+            [self.weights] if self.weights and self.weights not in (*self.scored_numbers, *self._target_numbers) else []
+        )
 
     @property
     def required(self) -> list[str]:
@@ -62,7 +86,12 @@ class Schema:
         return list(dict.fromkeys([*self.scored_numbers, *self.scored_texts, *measured]))
 
     def conform(self, chunk: Chunk) -> Chunk:
-        return conform(chunk, self.all_numbers, self.all_texts)
+        """With the target as one more column, if it is computed."""
+        chunk = conform(chunk, self.all_numbers, self.all_texts, self.conversions)
+        if self.response is None:
+            return chunk
+        numbers = np.vstack([chunk.numbers, self.response.finite_values(chunk, chunk.column, self.target)])
+        return replace(chunk, numeric={**chunk.numeric, self.target: len(chunk.numbers)}, numbers=numbers)
 
     def row_weights(self, chunk: Chunk) -> Floats | None:
         return _amounts(chunk, self.weights, "weight")
@@ -88,8 +117,9 @@ class Schema:
         """Where each feature has a gap, for those that have any."""
         incomplete = set(chunk.incomplete)
         gaps = {name: np.isnan(chunk.column(name)) for name in self.numbers if name in incomplete}
-        if chunk.style.na:
-            gaps |= {name: chunk.texts[name].is_any_of(chunk.style.na) for name in self.texts}
+        for name in (*self.compared, *(self.texts if chunk.style.na else ())):
+            marks = ["", *GAP_WORDS] * (name in self.compared) + list(chunk.style.na)
+            gaps[name] = gaps.get(name, False) | chunk.texts[name].is_any_of(marks)
         return {name: where for name, where in gaps.items() if where.any()}
 
 

@@ -10,12 +10,23 @@ from mlfit.arrays import Floats, Ints
 from mlfit.readers import arrow
 
 _COMMON = 0.01  # the share of the rows from which a value is never left to chance
+_SMALL_RANGE = 1_000
 
 
 class Counts(NamedTuple):
     values: pa.Array
     rows: Floats
     weights: Floats
+
+
+def factorise(numbers: Floats) -> tuple[Floats, Ints]:
+    """Some values, and each number's position among them. Small whole numbers need no hashing."""
+    whole = numbers.astype(np.intp)
+    low, high = int(whole.min(initial=0)), int(whole.max(initial=0))
+    if high - low <= _SMALL_RANGE and (whole == numbers).all():
+        return np.arange(low, high + 1.0), whole - low
+    coded = arrow.to_arrow(numbers + 0.0).dictionary_encode()  # adding zero makes -0 the same as 0
+    return arrow.to_numpy(coded.dictionary), arrow.to_numpy(coded.indices)
 
 
 class Tally:

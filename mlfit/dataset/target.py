@@ -9,7 +9,7 @@ from mlfit import limits
 from mlfit.arrays import Floats, Ints
 from mlfit.dataset.levels import GAP, UNSEEN, Levels, learn_levels
 from mlfit.dataset.schema import Schema
-from mlfit.dataset.tally import Tally
+from mlfit.dataset.tally import Tally, factorise
 from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
 from mlfit.execution.source import Source
 from mlfit.notes import Note
@@ -59,20 +59,10 @@ class Target:
         return codes
 
     def _number_codes(self, chunk: Chunk, classes: Levels) -> Ints:
-        (numbers, rows), values = _factorise(chunk.column(self.name)), np.array(classes.names, float)
+        (numbers, rows), values = factorise(chunk.column(self.name)), np.array(classes.names, float)
         order = np.argsort(values)
         codes = order[np.searchsorted(values[order], numbers).clip(max=len(values) - 1)]
         return np.where(values[codes] == numbers, codes, np.where(np.isnan(numbers), GAP, UNSEEN)).take(rows)
-
-
-def _factorise(numbers: Floats) -> tuple[Floats, Ints]:
-    """Some values, and each number's position among them. Small whole numbers need no hashing."""
-    whole = numbers.astype(np.intp)
-    low, high = int(whole.min(initial=0)), int(whole.max(initial=0))
-    if high - low <= limits.CLASSES and (whole == numbers).all():
-        return np.arange(low, high + 1.0), whole - low
-    coded = arrow.to_arrow(numbers + 0.0).dictionary_encode()  # adding zero makes -0 the same as 0
-    return arrow.to_numpy(coded.dictionary), arrow.to_numpy(coded.indices)
 
 
 def learn_target(
@@ -92,7 +82,7 @@ def learn_target(
         weights = schema.row_weights(chunk)
         if schema.target_is_text:
             return Tally(chunk.texts[name].spellings, chunk.texts[name].codes, weights, 4 * limits.CLASSES)
-        values, codes = _factorise(chunk.column(name))
+        values, codes = factorise(chunk.column(name))
         return Tally(arrow.to_arrow(values), codes, weights, limits.CLASSES)
 
     counts = chunks.sum(count).counts

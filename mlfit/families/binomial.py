@@ -1,9 +1,11 @@
 """Two classes, or successes out of trials."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from mlfit import sql
 from mlfit.arrays import Floats, Ints, Mask
 from mlfit.families.curvature import Curvature, ScalarCurvature
 from mlfit.families.family import Family, Labels, Rows
@@ -76,6 +78,11 @@ class Bernoulli(Family):
 
     def predict(self, z: Floats) -> dict[str, Floats | Labels]:
         return {"prediction": Labels(self._predicted(z), self.classes), "probability": self.mean(z)}
+
+    def sql_predict(self, query: sql.Query, scores: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+        (z,), cut = scores, sql.number(float(np.nan_to_num(self.link(np.array(self.threshold)))))
+        prediction = f"CASE WHEN {z} > {cut} THEN {classes[1]} WHEN {z} <= {cut} THEN {classes[0]} END"
+        return {"prediction": prediction, "probability": self._link.sql_probability(query, z)}
 
     def measure(self, rows: Rows, rows_in_all: int = 0) -> Sums:
         return self._measure(len(rows.y), rows.z, rows.y, rows.weights, rows_in_all)

@@ -2,11 +2,12 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from mlfit import sql
 from mlfit.arrays import Floats, Ints, Mask, inner
 from mlfit.families.loss import Loss
 from mlfit.metrics.sums import Sums
@@ -97,6 +98,13 @@ class Family(Loss):
 
     def predict(self, z: Floats) -> dict[str, Floats | Labels]:
         return {"prediction": self.mean(z)}
+
+    def sql_mean(self, query: sql.Query, z: str) -> str:
+        raise sql.InexpressibleError
+
+    def sql_predict(self, query: sql.Query, scores: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+        """The columns of `predict`, from the names of the scores and each class as SQL writes it."""
+        return {"prediction": self.sql_mean(query, *scores)}
 
     def with_threshold(self, threshold: float) -> "Family":
         """For a family that takes one."""

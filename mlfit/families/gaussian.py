@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mlfit import sql
 from mlfit.arrays import Floats
 from mlfit.families.curvature import Curvature, ScalarCurvature
 from mlfit.families.family import Family, Rows, Total
@@ -28,6 +29,9 @@ class Gaussian(Family):
         return ScalarCurvature(np.ones(len(y)), weights)
 
     def mean(self, z: Floats) -> Floats:
+        return z
+
+    def sql_mean(self, query: sql.Query, z: str) -> str:
         return z
 
     def mean_slope(self, z: Floats) -> Floats:

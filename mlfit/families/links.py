@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlfit import sql
 from mlfit.arrays import Floats
 from mlfit.families.log_link import FARTHEST
 
@@ -36,6 +37,9 @@ class Link(ABC):
 
     def probability(self, z: Floats) -> Floats:
         return np.exp(-self.success(z).value)
+
+    def sql_probability(self, query: sql.Query, z: str) -> str:
+        raise sql.InexpressibleError(f"it has no form for the link of {self.title} regression")
 
     @abstractmethod
     def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
@@ -68,6 +72,10 @@ class Logit(SymmetricLink):
     def probability(self, z: Floats) -> Floats:
         return -self.success(-z).slope
 
+    def sql_probability(self, query: sql.Query, z: str) -> str:
+        odds = query.apply(sql.EXP, f"-abs({z})")
+        return query.apply("CASE WHEN {0} < 0 THEN {1} ELSE 1 END / (1 + {1})", z, odds)
+
     def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
         return numpy.logaddexp(0.0, -z), numpy.logaddexp(0.0, z)
 
@@ -87,6 +95,17 @@ class Probit(SymmetricLink):
         mills = math.sqrt(2 / math.pi) / erfcx(-z / math.sqrt(2))  # the density over the distribution function
         # Far in the lower tail mills + z cancels, and the curvature is 1 to within 1 / z^2.
         return Tail(-log_ndtr(z), -mills, np.where(z < -1e4, 1.0, mills * (mills + z)))
+
+    def sql_probability(self, query: sql.Query, z: str) -> str:
+        """Neither SQLite nor DuckDB has erfc. For x > 0 it is x / pi exp(-x^2) times the integral over all t of
+        exp(-t^2) / (t^2 + x^2). The midpoint rule with a step of h = 1/2 errs by exp(-pi^2 / h^2), or 1e-17, once the
+        residue at the pole is added, which it is while x < pi / h."""
+        x = query.let(f"CASE WHEN abs({z}) > 37 THEN 37 ELSE abs({z}) END / {sql.number(math.sqrt(2))}", is_needed=True)
+        squares = (np.arange(0.25, 6.5, 0.5) ** 2).tolist()
+        integral = " + ".join(f"{sql.number(math.exp(-t2) / math.pi)} / ({t2} + {x} * {x})" for t2 in squares)
+        residue = f"CASE WHEN {x} < 2 * pi() THEN 2 / (1 + exp(4 * pi() * {x})) ELSE 0 END"
+        tail = f"({x} * exp(- {x} * {x}) * ({integral}) + {residue}) / 2"
+        return query.apply("CASE WHEN {0} < 0 THEN {1} ELSE 1 - {1} END", z, tail)
 
     def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
         from autograd.scipy.stats import norm
@@ -112,6 +131,12 @@ class Cloglog(Link):
     def failure(self, z: Floats) -> Tail:
         hazard = np.exp(np.minimum(z, FARTHEST))
         return Tail(hazard, hazard, hazard)
+
+    def sql_probability(self, query: sql.Query, z: str) -> str:
+        """For a small hazard the difference cancels, and its series is exact to hazard^3 / 24."""
+        series = "{1} * (1 - {1} / 2 * (1 - {1} / 3))"
+        template = "CASE WHEN {0} > 6 THEN 1 WHEN {0} > -11 THEN 1 - exp(- {1}) ELSE " + series + " END"
+        return query.apply(template, z, query.apply(sql.EXP, z))
 
     def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
         hazard = numpy.exp(numpy.minimum(z, FARTHEST))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mlfit import sql
 from mlfit.arrays import Floats, Mask, inner
 from mlfit.families.family import Family, Rows, Total
 from mlfit.metrics.numbers import NumberSums
@@ -41,6 +42,9 @@ class LogLinkFamily(Family):
 
     def mean(self, z: Floats) -> Floats:
         return np.exp(z)
+
+    def sql_mean(self, query: sql.Query, z: str) -> str:
+        return query.apply(sql.EXP, z)
 
     def mean_slope(self, z: Floats) -> Floats:
         return np.exp(z)

@@ -1,9 +1,11 @@
 """Three or more classes, by softmax."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from mlfit import sql
 from mlfit.arrays import Floats
 from mlfit.families.curvature import Curvature, SoftmaxCurvature
 from mlfit.families.family import Family, Labels, Rows, Total
@@ -71,6 +73,13 @@ class Multinomial(Family):
     def predict(self, z: Floats) -> dict[str, Floats | Labels]:
         chances = {f"probability_{name}": column for name, column in zip(self.classes, self.mean(z).T, strict=True)}
         return {"prediction": Labels(z.argmax(axis=1), self.classes), **chances}
+
+    def sql_predict(self, query: sql.Query, scores: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
+        top = query.greatest(scores)
+        powers = [query.let(sql.EXP.format(f"{z} - {top}"), is_needed=True) for z in scores]
+        total = query.let(sql.total(powers), is_needed=True)
+        chances = {f"probability_{name}": f"{its} / {total}" for name, its in zip(self.classes, powers, strict=True)}
+        return {"prediction": sql.lookup(top, zip(scores, classes, strict=True)), **chances}
 
     def measure(self, rows: Rows, rows_in_all: int = 0) -> Sums:
         losses, errors = self.values_and_slopes(rows.z, rows.y)

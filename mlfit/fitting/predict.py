@@ -119,7 +119,7 @@ class _Files:
             for name in Names(reader.columns).resolve_all("--keep", settings.keep)
         }
         growth = max(encoder.dense_width / max(len(schema.numbers), 1), 1.0)
-        return self._engine.request(columns, [*schema.all_texts, *kept.values()], growth), kept
+        return self._engine.request(columns, [*schema.spelled, *kept.values()], growth), kept
 
     def _start(self, kept: list[str]) -> None:
         family = self._model.family
@@ -131,9 +131,8 @@ class _Files:
 
     def _score(self, as_written: Chunk, kept: list[str]) -> _Part:
         model, schema, settings = self._model, self._model.encoder.schema, self._settings
-        chunk = conform(
-            as_written, [*schema.scored_numbers, *schema.optional * bool(settings.interval)], schema.scored_texts
-        )
+        numbers = [*schema.scored_numbers, *schema.optional * bool(settings.interval)]
+        chunk = conform(as_written, numbers, schema.scored_texts, schema.conversions)
         scores, remarks = model.scores(chunk)
         rendered = None
         if self._writer:

@@ -92,10 +92,12 @@ class Model(NamedTuple):
 
 
 def _note(remark: Remark, count: int, rows: str) -> Note:
-    kind, column = remark
+    kind, column, is_of_cells = remark
     if not column:
         return Note(kind, f"{rows}: ignored {counted(count, 'value')} of features that training never saw.")
-    if kind == "unseen":
+    if is_of_cells:
+        what = f"{counted(count, 'row')} had a combination of levels in {column} that training never saw"
+    elif kind == "unseen":
         what = f"gave the training average to {counted(count, 'unseen level')} in {column}"
     else:
         what = f"filled {counted(count, 'gap')} in {column} with the training mean"

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from mlfit import sql
 from mlfit.arrays import Floats
 from mlfit.dataset.groups import Groups
 from mlfit.readers import arrow
+from mlfit.terms.sql_inputs import SqlInputs, cases
 from mlfit.terms.term import Inputs, Term
 
 
@@ -54,3 +56,11 @@ class Absorbed(Term):
         codes = self._groups.codes(inputs.chunk)
         inputs.remark("unseen", self.column, codes < 0)
         return np.where(codes < 0, self.average, self.effects[codes])
+
+    def sql_score(self, inputs: SqlInputs, theta: Floats) -> list[str]:
+        effects, average = list(map(sql.number, self.effects)), sql.number(self.average)
+        if self.words:
+            pairs = ((case, effect) for word, effect in zip(self.words, effects, strict=True) for case in cases(word))
+            return [sql.lookup(f"lower({inputs.text(self.column)})", pairs, average)]
+        levels = zip(map(sql.number, self.numbers), effects, strict=True)
+        return [sql.lookup(inputs.number(self.column, fills=False), levels, average)]

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from mlfit.arrays import Floats
-from mlfit.matrices.entries import Entries, starts_of
+from mlfit.matrices.entries import Entries
 from mlfit.matrices.joined import Joined
 from mlfit.matrices.matrix import Dense, Matrix
 from mlfit.terms.term import SparseColumns
@@ -25,13 +25,8 @@ def assemble(rows: int, dense: Sequence[Floats], sparse: Sequence[tuple[Entries,
     return Joined(parts) if len(parts) > 1 else parts[0] if parts else Dense(np.empty((0, rows)))
 
 
-def with_averages(columns: SparseColumns) -> Entries:
-    entries, averaged, averages = columns
-    if averaged is None:
-        return entries
-    count, width = int(averaged.sum()), len(averages)
-    filling = Entries(starts_of(averaged * width), np.tile(np.arange(width), count), np.tile(averages, count))
-    return _side_by_side([(entries, 0), (filling, width)])
+def with_blends(columns: SparseColumns) -> Entries:
+    return _side_by_side([(columns.entries, 0), *((blend.spread(), 0) for blend in columns.blends)])
 
 
 def _side_by_side(parts: Sequence[tuple[Entries, int]]) -> Entries:

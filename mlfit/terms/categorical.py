@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from mlfit import limits
-from mlfit.arrays import Ints, Mask
+from mlfit import limits, sql
+from mlfit.arrays import Floats, Ints, Mask
 from mlfit.dataset.levels import GAP, MISSING, UNSEEN, Levels, learn_levels
 from mlfit.dataset.recipe import Recipe
 from mlfit.dataset.schema import Schema
@@ -17,7 +17,8 @@ from mlfit.matrices.entries import Entries
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 from mlfit.terms.learning import Learning
-from mlfit.terms.term import Inputs, SparseColumns, SparseTerm, Term
+from mlfit.terms.sql_inputs import SqlInputs
+from mlfit.terms.term import Blend, Inputs, SparseColumns, SparseTerm
 
 _MANY_LEVELS = 50
 
@@ -66,24 +67,41 @@ class Categorical(SparseTerm):
     def count_entries(self, chunk: Chunk) -> int:
         return chunk.rows
 
+    def _codes(self, inputs: Inputs) -> Ints:
+        return self.levels.codes(inputs.chunk)
+
+    def codes(self, inputs: Inputs) -> Ints:
+        """Each row's position among the levels, which is negative if it has none."""
+        codes = self._codes(inputs)
+        if codes.min(initial=0) < 0:
+            inputs.remark("unseen", self.label, codes == UNSEEN)
+            inputs.remark("filled", self.label, codes == GAP)
+        return codes
+
     def columns(self, inputs: Inputs) -> SparseColumns:
-        codes = self.levels.codes(inputs.chunk)
+        codes = self.codes(inputs)
         entries = Entries(np.arange(len(codes) + 1, dtype=np.int32), codes, None)
         if codes.min(initial=0) >= 0:
             return SparseColumns(entries)
-        inputs.remark("unseen", self.label, codes == UNSEEN)
-        inputs.remark("filled", self.label, codes == GAP)
-        return SparseColumns(entries.keeping(codes >= 0), codes < 0, self.levels.shares)
+        unknown = entries._replace(keys=np.zeros_like(codes)).keeping(codes < 0)
+        blend = Blend(unknown, np.zeros(self.width, np.intp), np.array(self.levels.shares))
+        return SparseColumns(entries.keeping(codes >= 0), [blend])
+
+    def sql_code(self, inputs: SqlInputs) -> str:
+        return inputs.code(self.levels)
+
+    def sql_score(self, inputs: SqlInputs, theta: Floats) -> list[str]:
+        effects = map(sql.number, [float(theta @ self.levels.shares), *theta])
+        return [sql.lookup(self.sql_code(inputs), enumerate(effects, UNSEEN))]
 
 
-def learn_categorical(column: str, has_reference: bool, recipe: Recipe, notes: list[Note]) -> Learning[Term]:
+def learn_categorical(column: str, is_exact: bool, recipe: Recipe, notes: list[Note]) -> Learning[Categorical]:
     tally: Tally = yield partial(_tally, column, recipe.schema, recipe.level_limit)
     where = place(recipe.file, column=column)
     if tally.overflowed:
         remedy = "" if recipe.level_limit == limits.LEVELS else ", or raise --memory"
         raise DataError(f"{where}: this is over the limit of {recipe.level_limit} levels. --drop it{remedy}.")
-    is_exact, gap_words = column in recipe.choices.categorical, recipe.precedent.settings.na
-    levels, rows, merged = learn_levels(column, tally.counts, is_exact, gap_words, recipe.file)
+    levels, rows, merged = learn_levels(column, tally.counts, is_exact, recipe.precedent.settings.na, recipe.file)
     if not rows:
         raise DataError(f"{where}: no training row has a value here.")
     marks = levels.gap_marks
@@ -91,7 +109,7 @@ def learn_categorical(column: str, has_reference: bool, recipe: Recipe, notes: l
         yield partial(_refuse_gaps, levels, marks)
     notes += merged + _level_notes(levels, rows, marks)
     levels = levels.with_last(marks) if marks else levels
-    return Categorical(levels, levels.names[0] if has_reference else None)
+    return Categorical(levels, None)
 
 
 def _tally(column: str, schema: Schema, limit: int, inputs: Inputs) -> Tally:

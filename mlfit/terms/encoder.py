@@ -12,7 +12,7 @@ from mlfit.dataset.target import Target
 from mlfit.matrices.block import Block
 from mlfit.matrices.matrix import Matrix
 from mlfit.readers.chunk import Chunk
-from mlfit.terms.assembly import assemble, with_averages
+from mlfit.terms.assembly import assemble, with_blends
 from mlfit.terms.term import Inputs, SparseTerm, Term
 
 INTERCEPT = "(intercept)"
@@ -99,7 +99,7 @@ class Encoder:
         return [term.to_array(inputs) for term in self._dense if term.width]
 
     def features(self, inputs: Inputs, as_sparse: bool) -> Matrix:
-        sparse = [(with_averages(term.columns(inputs)), term.width) for term in self._sparse]
+        sparse = [(with_blends(term.columns(inputs)), term.width) for term in self._sparse]
         return assemble(inputs.chunk.rows, self._arrays(inputs), sparse, as_sparse)
 
     def block(self, chunk: Chunk, as_sparse: bool) -> Block:
@@ -115,9 +115,9 @@ class Encoder:
         as_sparse = self.is_sparse(rows, self.count_entries(inputs.chunk))
         products = assemble(rows, self._arrays(inputs), sparse, as_sparse).times(theta[1:])
         products += theta[0]
-        for (_, averaged, averages), (_, span) in zip(columns, self.spans[len(self._dense) :], strict=True):
-            if averaged is not None:
-                products[averaged] += np.array(averages) @ theta[span]
+        for (_, blends), (_, span) in zip(columns, self.spans[len(self._dense) :], strict=True):
+            for blend in blends:
+                blend.add_times(theta[span], products)
         return products
 
     def scores(self, inputs: Inputs, theta: Floats) -> Floats:

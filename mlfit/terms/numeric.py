@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlfit.arrays import Floats, Ints
+from mlfit.terms.sql_inputs import SqlInputs
 from mlfit.terms.term import Inputs, Term
 
 
@@ -31,3 +32,6 @@ class Numeric(Term):
 
     def to_array(self, inputs: Inputs) -> Floats:
         return inputs.numbers(self.columns)
+
+    def sql_columns(self, inputs: SqlInputs) -> list[str]:
+        return list(map(inputs.number, self.columns))

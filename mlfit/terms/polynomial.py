@@ -13,6 +13,7 @@ from mlfit.arrays import Floats, Ints
 from mlfit.dataset.degree import check_degree, count_products
 from mlfit.errors import UsageError
 from mlfit.terms.learning import Learning
+from mlfit.terms.sql_inputs import SqlInputs
 from mlfit.terms.term import Inputs, Term
 
 
@@ -21,6 +22,7 @@ class Polynomial(Term):
     kind = "polynomial"
     base: Term
     degree: int
+    name: str | None = None  # as a formula has it
 
     def __post_init__(self) -> None:
         if not 1 <= self.degree <= limits.DEGREE or self.width > limits.PRODUCTS:
@@ -35,6 +37,13 @@ class Polynomial(Term):
         """Each product as the power of each of its factors, lowest degree first."""
         factors, degrees = range(self.base.width), range(1, self.degree + 1)
         return [Counter(chosen) for total in degrees for chosen in combinations_with_replacement(factors, total)]
+
+    @property
+    def label(self) -> str | None:
+        return self.name
+
+    def steps(self) -> Sequence[str]:
+        return self.base.steps()
 
     def reads(self) -> tuple[Sequence[str], Sequence[str]]:
         return self.base.reads()
@@ -62,10 +71,17 @@ class Polynomial(Term):
             np.multiply(reduce(np.multiply, firsts) if firsts else 1.0, last, out=product)
         return expanded
 
+    def sql_columns(self, inputs: SqlInputs) -> list[str]:
+        columns = self.base.sql_columns(inputs)
+        return [
+            " * ".join(columns[at] if power == 1 else f"power({columns[at]}, {power})" for at, power in powers.items())
+            for powers in self.powers
+        ]
 
-def learn_polynomial(base: Learning[Term], degree: int) -> Learning[Term]:
+
+def learn_polynomial(base: Learning[Term], degree: int, name: str | None = None) -> Learning[Term]:
     term = yield from base
     if not term.width:
         raise UsageError("--degree needs a numeric feature, and there is none.")
     check_degree(term.width, degree)
-    return Polynomial(term, degree)
+    return Polynomial(term, degree, name)

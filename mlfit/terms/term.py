@@ -7,10 +7,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats, Ints, Mask
+from mlfit import sql
+from mlfit.arrays import Floats, Ints, Mask, along_rows
 from mlfit.dataset.levels import Levels
-from mlfit.matrices.entries import Entries
+from mlfit.matrices.entries import Entries, starts_of
 from mlfit.readers.chunk import Chunk
+from mlfit.terms.sql_inputs import SqlInputs
 
 
 class Remark(NamedTuple):
@@ -18,6 +20,7 @@ class Remark(NamedTuple):
 
     kind: str  # unseen or filled
     column: str  # or nothing, for LIBSVM's features
+    is_of_cells: bool = False  # each level was seen, but not their combination
 
 
 class Inputs:
@@ -38,17 +41,39 @@ class Inputs:
             self.remark("filled", names[index], gaps[index])
         return np.where(gaps, np.array([self._means[name] for name in names])[:, None], numbers)
 
-    def remark(self, kind: str, column: str, counts: Ints | Mask) -> None:
+    def remark(self, kind: str, column: str, counts: Ints | Mask, is_of_cells: bool = False) -> None:
         """`counts` has a value for each row. Several terms may make the same remark."""
         if count := int(counts.sum()):
-            self.remarks[Remark(kind, column)] = count
+            self.remarks[Remark(kind, column, is_of_cells)] = count
             self.remarked_rows[kind] = self.remarked_rows.get(kind, False) | (counts > 0)
+
+
+class Blend(NamedTuple):
+    """Rows whose values are spread over many columns, such as an unseen level's, held without an entry for each.
+
+    The keys of its entries are mixtures of the columns. Every column is in one mixture, with a weight.
+    """
+
+    entries: Entries
+    mixtures: Ints
+    weights: Floats
+
+    def spread(self) -> Entries:
+        order = np.argsort(self.mixtures, kind="stable")
+        chosen = Entries(starts_of(np.bincount(self.mixtures)), order, self.weights[order]).take(self.entries.keys)
+        values = chosen.values() * np.repeat(self.entries.values(), np.diff(chosen.starts))
+        return Entries(chosen.starts[self.entries.starts], chosen.keys, values)
+
+    def add_times(self, theta: Floats, scores: Floats) -> None:
+        mixed, entries = np.zeros_like(theta), self.entries
+        np.add.at(mixed, self.mixtures, along_rows(self.weights, theta) * theta)
+        rows = np.repeat(np.arange(entries.rows), np.diff(entries.starts))
+        np.add.at(scores, rows, along_rows(entries.values(), theta) * mixed[entries.keys])
 
 
 class SparseColumns(NamedTuple):
     entries: Entries
-    averaged: Mask | None = None  # rows without entries, which take `averages` in every column
-    averages: Sequence[float] = ()
+    blends: Sequence[Blend] = ()
 
 
 class Term(ABC):
@@ -104,6 +129,13 @@ class Term(ABC):
         """What it adds to each score, with no coefficient."""
         return None
 
+    def sql_columns(self, inputs: SqlInputs) -> list[str]:
+        raise sql.InexpressibleError
+
+    def sql_score(self, inputs: SqlInputs, theta: Floats) -> list[str]:
+        """What it adds to a score that has these coefficients for it."""
+        return [f"{sql.number(its)} * {column}" for its, column in zip(theta, self.sql_columns(inputs), strict=True)]
+
 
 class SparseTerm(Term):
     @abstractmethod
@@ -114,8 +146,5 @@ class SparseTerm(Term):
         """Roughly, and without making them."""
 
     def to_array(self, inputs: Inputs) -> Floats:
-        entries, averaged, averages = self.columns(inputs)
-        array = entries.to_columns(self.width)
-        if averaged is not None:
-            array[:, averaged] = np.array(averages)[:, None]
-        return array
+        entries, blends = self.columns(inputs)
+        return sum((blend.spread().to_columns(self.width) for blend in blends), entries.to_columns(self.width))

@@ -1,0 +1,73 @@
+"""A formula on a file: its terms, once it is known what the columns hold, and the schema that they need."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from mlfit.dataset.binding import Binder, resolver, spelled_columns
+from mlfit.dataset.expression import Expression
+from mlfit.dataset.schema import Schema
+from mlfit.dataset.survey import Column, Content
+from mlfit.errors import quoted
+from mlfit.execution.source import Source
+from mlfit.formula.expansion import Formula, expand
+from mlfit.formula.syntax import MistakeError, pointing_into
+from mlfit.formula.variables import Variable
+from mlfit.readers.chunk import Chunk
+from mlfit.settings import DataSettings
+
+
+class Formulation(NamedTuple):
+    formula: Formula
+    expressions: Mapping[Variable, Expression]  # of each variable that is more than a column as it stands
+
+
+def read_formula(text: str, header: Sequence[str], others: Sequence[str], texts: Container[str] = ()) -> Formula:
+    with pointing_into("--formula", text):
+        return expand(text, resolver(header), others, texts)
+
+
+def spelled_in(formula: Formula) -> set[str]:
+    """The columns that it reads from their text, whatever they hold."""
+    variables = [formula.response, *formula.variables]
+    factors = {variable.column for variable in variables if variable.column and variable.has_levels}
+    return factors.union(*(spelled_columns(variable.expression) for variable in variables))
+
+
+def formulate(
+    schema: Schema,
+    header: Sequence[str],
+    columns: Mapping[str, Column],
+    categorical: set[str],
+    prose: Sequence[str],
+    chunks: Source[Chunk],
+    data: DataSettings,
+) -> tuple[Schema, Formulation]:
+    """The dot stands for the features of the schema. In the one returned, they are the formula's and the prose."""
+
+    def in_order(names: Container[str]) -> tuple[str, ...]:
+        return tuple(name for name in dict.fromkeys(header) if name in names)
+
+    text, binder = data.formula or "", Binder(columns, categorical)
+    wordy = {name for name, column in columns.items() if column.content in (Content.WORDS, Content.DATES)}
+    formula = read_formula(text, header, in_order({*schema.numbers, *schema.texts}), wordy | categorical)
+    numbers, texts, compared, expressions = set[str](), set(prose), set[str](), {}
+    with pointing_into("--formula", text):
+        for variable in formula.variables:
+            if variable.column and variable.has_levels:
+                texts.add(variable.column)
+            elif variable.column and variable.column not in wordy:
+                numbers.add(binder.as_number(variable.column))
+            else:
+                expression = expressions[variable] = binder.bind(variable.expression)
+                numbers.update(expression.numbers)
+                texts.update(expression.words)
+                compared |= {*expression.words} - {*expression.exact}
+        response = None if formula.response.column else binder.bind(formula.response.expression)
+        if response and response.name in columns:
+            fault = f"the file has a column called {quoted(response.name)}. Write it in `backticks`, or --drop it."
+            raise MistakeError(fault, formula.response.expression)
+
+    schema = replace(schema, numbers=in_order(numbers), texts=in_order(texts), compared=in_order(compared))
+    conversions = binder.conversions(chunks, data.date_format)
+    return replace(schema, response=response, conversions=conversions), Formulation(formula, expressions)

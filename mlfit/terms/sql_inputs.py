@@ -1,0 +1,172 @@
+"""A table's cells as terms read them, in SQL: the counterpart of Inputs.
+
+A column may have any type, so each is read from its text. What predict would refuse is NULL, and so is its row's score.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import partial
+
+import numpy as np
+
+from mlfit import sql
+from mlfit.dataset.conform import LOGICAL, TRUTHS
+from mlfit.dataset.expression import Expression, equalities
+from mlfit.dataset.levels import AMBIGUOUS, MISSING, UNSEEN, Levels
+from mlfit.dataset.schema import Schema
+from mlfit.formula.functions import function_of, is_membership
+from mlfit.formula.syntax import Node
+from mlfit.readers import arrow
+from mlfit.readers.cells import GAP_WORDS, Style, clean, tidied, to_numbers
+
+_SPACES = "' \t\r\n\xa0'"
+_BOOLEANS = {"true": ("true", "yes", "t"), "false": ("false", "no", "f")}  # what DuckDB's reader takes for each
+_PLAIN_DIGITS = range(-4, 15)  # the exponents with which no database prints one
+
+
+class SqlInputs:
+    def __init__(self, query: sql.Query, schema: Schema, means: Mapping[str, float], style: Style) -> None:
+        self.let, self.apply = query.let, query.apply
+        self._conversions, self._means, self._style = dict(schema.conversions), means, style
+
+    def text(self, column: str) -> str:
+        return self.let(f"coalesce(trim(CAST({sql.column(column)} AS TEXT), {_SPACES}), '')")
+
+    def _is_any_of(self, column: str, words: Iterable[str]) -> str:
+        listed = ", ".join(dict.fromkeys(variant for word in words for variant in cases(clean(word))))
+        return f"lower({self.text(column)}) IN ({listed})" if listed else "1 = 0"
+
+    def _number(self, column: str) -> str:
+        if (conversion := self._conversions.get(column)) not in (None, LOGICAL):
+            raise sql.InexpressibleError("databases do not read dates alike")
+        text = self.text(column)
+        is_number = (
+            f"ltrim({text}, '+-.0123456789eE') = '' AND ltrim({text}, '+-.eE') <> '' "
+            f"AND {text} NOT LIKE '%.%.%' AND replace(lower({text}), 'e-', '') NOT LIKE '_%-%'"
+        )
+        truths = "".join(f" WHEN lower({text}) = '{word}' THEN {value}e0" for word, value in TRUTHS.items())
+        # The cast is of the column itself, since SQLite's text of a number has only 15 digits.
+        source = text if conversion else sql.column(column)
+        return f"CASE WHEN {is_number} THEN {sql.double(source)}{truths if conversion else ''} END"
+
+    def is_gap(self, column: str) -> str:
+        """In a column of numbers."""
+        is_word = self._is_any_of(column, ["", *GAP_WORDS, "-nan", *self._style.na])
+        codes = to_numbers(tidied(arrow.to_strings(self._style.na)), self._style)
+        if not (listed := ", ".join(map(sql.number, codes[np.isfinite(codes)]))):
+            return is_word
+        return f"({is_word} OR coalesce({self._number(column)} IN ({listed}), 1 = 0))"
+
+    def number(self, column: str, fills: bool = True) -> str:
+        filling = sql.number(self._means[column]) if fills else "NULL"
+        return self.let(f"CASE WHEN {self.is_gap(column)} THEN {filling} ELSE {self._number(column)} END")
+
+    def code(self, levels: Levels) -> str:
+        """As Levels.codes finds it, but with UNSEEN for a gap too."""
+        text, column = self.text(levels.column), levels.column
+        as_written = {spelling: code for code, name in enumerate(levels.names) for spelling in _encodings(name)}
+        as_written |= {"": levels.find(MISSING)} | _as_databases_spell(levels, as_written)
+        otherwise = str(UNSEEN)
+        if not levels.exact:
+            other_cases = {it: levels.find_folded(name) for name in levels.names for it in cases(name)}
+            codes = ((variant, "NULL" if code == AMBIGUOUS else code) for variant, code in other_cases.items())
+            otherwise = sql.lookup(f"lower({text})", codes, otherwise)
+        if numbers := [(_bare(f"{number:f}"), code) for number, code in levels.numbers.items()]:
+            otherwise = sql.lookup(self._bare(text), numbers, otherwise)
+        found = sql.lookup(text, ((sql.string(spelling), code) for spelling, code in as_written.items()), otherwise)
+        if self._style.na:
+            found = f"CASE WHEN {self._is_any_of(column, self._style.na)} THEN {UNSEEN} ELSE {found} END"
+        return self.let(found)
+
+    def _bare(self, text: str) -> str:
+        """A number's text with a point, and no zeros at either end. Unlike a cast, it keeps every digit."""
+        pointed = self.let(f"CASE WHEN {text} LIKE '%.%' THEN rtrim({text}, '0') ELSE {text} || '.' END")
+        return (
+            f"CASE WHEN ltrim({text}, '+-.') = '' THEN '' WHEN {pointed} LIKE '-%' AND ltrim({text}, '-.0') <> '' "
+            f"THEN '-' || ltrim({pointed}, '-0') ELSE ltrim({pointed}, '+-0') END"
+        )
+
+    def gaps(self, expression: Expression) -> list[str]:
+        return [*map(self.is_gap, expression.numbers), *map(partial(self._is_word_gap, expression), expression.words)]
+
+    def _is_word_gap(self, expression: Expression, column: str, test: Node | None = None) -> str:
+        return self._is_any_of(column, [*expression.gap_words(column, test), *self._style.na])
+
+    def computed(self, expression: Expression, unknown: str | None = None, fills: bool = True) -> str:
+        """As Expression.values, with `unknown` in the place of what a gap in some text leaves so."""
+
+        def value(node: Node) -> str:
+            if node.kind == "column":
+                return self.number(node.value, fills)
+            if node.kind == "number":
+                return sql.number(node.number)
+            if node.kind == "string":
+                raise sql.InexpressibleError("databases do not read dates alike")
+            if expression.tests_words(node):
+                return self._test_words(expression, node)
+            if node.is_call("is.na"):
+                return sql.truth(self.is_gap(node.operands[0].value))
+            if is_membership(node):
+                left = self.let(value(node.operands[0])) if not expression.words else None
+                tests = [
+                    sql.truth(f"{left} = {value(test.operands[1])}") if left else value(test)
+                    for test in equalities(node)
+                ]
+                return sql.truth(f"coalesce(1 IN ({', '.join(tests)}), 1 = 0)")
+            function = function_of(node)
+            if function is None or function.sql is None:
+                raise sql.InexpressibleError("databases do not read dates alike")
+            return self.apply(function.sql, *map(value, node.operands))
+
+        if unknown is None or not expression.words:
+            return value(expression.tree)
+        gaps = " OR ".join(self._is_word_gap(expression, column) for column in expression.words)
+        return f"coalesce({value(expression.tree)}, CASE WHEN {gaps} THEN {unknown} END)"
+
+    def _test_words(self, expression: Expression, test: Node) -> str:
+        is_gap = " OR ".join(self._is_word_gap(expression, column, test) for column in test.columns())
+        if test.is_call("is.na"):
+            return sql.truth(is_gap)
+        column, other = sorted(test.operands, key=lambda side: side.kind != "column")
+        text, case = self.text(column.value), "{}" if expression.keeps_case(test) else "lower({})"
+        if other.kind == "column":
+            equals = [case.format(self.text(other.value))]
+        else:
+            word = clean(other.value)
+            equals = list(map(sql.string, _encodings(word))) if expression.keeps_case(test) else cases(word)
+            equals += [sql.string(boolean) for boolean, words in _BOOLEANS.items() if word.lower() in words]
+        is_met = f"{case.format(text)} {'IN' if test.value == '==' else 'NOT IN'} ({', '.join(equals)})"
+        return f"CASE WHEN NOT ({is_gap}) THEN {sql.truth(is_met)} END"
+
+
+def _encodings(name: str) -> Sequence[str]:
+    """With its accents joined to their letters, and apart."""
+    return list(dict.fromkeys([name, unicodedata.normalize("NFD", name)]))
+
+
+def cases(name: str) -> list[str]:
+    """What lower() may make of it. SQLite's knows only ASCII, so any other word is given in its usual cases."""
+    if name.isascii():
+        return [sql.string(name.lower())]
+    cases = name, name.lower(), name.upper(), name.title(), name.capitalize()
+    return list(dict.fromkeys(f"lower({sql.string(spelling)})" for case in cases for spelling in _encodings(case)))
+
+
+def _bare(digits: str) -> str:
+    pointed = digits.rstrip("0") if "." in digits else f"{digits}."
+    return sql.string("-" * (Decimal(digits) < 0) + pointed.lstrip("+-0"))
+
+
+def _as_databases_spell(levels: Levels, taken: Mapping[str, int]) -> dict[str, int]:
+    """A level's text, once a database has loaded it as a boolean or as a very large or small number."""
+    spellings, lowered = dict[str, int](), {name.lower(): code for code, name in enumerate(levels.names)}
+    for boolean, words in _BOOLEANS.items():
+        if codes := [lowered[word] for word in words if word in lowered]:
+            spellings[boolean] = codes[0]
+    for number, code in levels.numbers.items():
+        if number and number.adjusted() not in _PLAIN_DIGITS:
+            digits, exponent = f"{number.normalize():e}".split("e")
+            for spelled in (digits, digits if "." in digits else f"{digits}.0"):
+                spellings[f"{spelled}e{int(exponent):+03d}"] = code
+    return {spelling: code for spelling, code in spellings.items() if spelling not in taken}
