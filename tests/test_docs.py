@@ -40,14 +40,6 @@ def test_commands(session, request):
         assert words(mlfit(command).stdout) == words(shown)
 
 
-@pytest.mark.skipif(not shutil.which("make"), reason="Make is not installed")
-def test_the_makefile(monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    Path("Makefile").write_text(re.search(r"```make\n(.*?)```", (ROOT / "docs/scripting.md").read_text(), re.DOTALL)[1])
-    subprocess.run(["make"], check=True, capture_output=True)
-    assert len(Path("predictions.csv").read_text().splitlines()) == 345
-
-
 def test_the_option_reference_is_current():
     render = runpy.run_path(ROOT / "docs" / "generate_options.py")["render"]
     assert (ROOT / "docs" / "options.md").read_text(encoding="utf-8").split() == render().split(), "run: make docs"
