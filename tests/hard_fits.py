@@ -22,6 +22,12 @@ class Case(NamedTuple):
     l1: float
     l2: float
 
+    @property
+    def has_pinned_sentinel(self):
+        """Rows of one huge value whose score must be finite. No theta in float64 need be near that optimum."""
+        y = self.y[(np.abs(self.x) >= 1e12).all(axis=1)]
+        return len(y) > 0 and {"linear": True, "poisson": y.any(), "logistic": y.min() < y.max()}[self.family]
+
     def fit(self, options=""):
         is_weighted = "weights" in self.troubles
         write_xy("t.csv", self.x, self.y, **({"w": self.weights} if is_weighted else {}))
@@ -127,9 +133,17 @@ class Exact:
             return moved, self._at(moved)
 
         length, best = Decimal(1), at(1)
-        while best[1][0] >= cost:
-            length /= 2
-            best = at(length)
-        while length >= 1 and (further := at(2 * length))[1][0] < best[1][0]:
+        if best[1][0] >= cost:  # as at an outlier's wall, which takes many digits to find
+            low, high = Decimal("1e-200"), length
+            for _ in range(60):
+                middle = (low * high).sqrt()
+                moved, (_, gradient, _) = at(middle)
+                is_falling = (gradient + self._l1 * signs) @ np.where((moved == 0) & (self._l1 > 0), 0, step) < 0
+                low, high = (middle, high) if is_falling else (low, middle)
+            return at(low)
+        while 1 <= length < 1e3:
+            _, (further_cost, gradient, _) = further = at(2 * length)
+            if further_cost >= best[1][0] or (gradient + self._l1 * signs) @ step >= 0:
+                break
             length, best = 2 * length, further
         return best

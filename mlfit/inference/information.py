@@ -38,7 +38,8 @@ class _Unsaturated(_Expected):
         return without(self.is_saturated(z, block.target), z, block.weights)
 
     def is_saturated(self, z: Floats, y: Floats) -> Mask:
-        return np.isinf(self.loss.saturated(z, y, -math.log(_SEPARATING))) & self.is_flat(z, y, _SEPARATING)
+        is_flat = self.is_flat(z, y, _SEPARATING)
+        return is_flat & np.isinf(self.loss.saturated(z, y, -math.log(_SEPARATING))) if is_flat.any() else is_flat
 
 
 def information_at(objective: Objective, theta: Floats, fitted: Mask) -> Information:
@@ -53,10 +54,9 @@ def information_at(objective: Objective, theta: Floats, fitted: Mask) -> Informa
 
     has_outliers = objective.design.outliers.exist and not objective.loss.is_quadratic
     gradient = objective.cost_and_gradient(theta)[1] if has_outliers else np.zeros(objective.shape)
-    loss, unsaturated = objective.loss, _Unsaturated(objective.loss, theta)
-    saturated = _census(objective, theta)[0]
-    root = root_of(unsaturated if saturated else _Expected(loss, theta))
-    if saturated and has_outliers:
+    loss = objective.loss
+    root = root_of(_Unsaturated(loss, theta) if loss.can_separate else _Expected(loss, theta))
+    if has_outliers and loss.can_separate:
         root = root_of(_Expected(loss, theta))._replace(flats=root.flats)
     directions = as_thetas(root.directions / math.sqrt(objective.design.weight))
     # A row that holds theta back, and yet shows no curvature, has a score that rounding hides.
@@ -65,17 +65,10 @@ def information_at(objective: Objective, theta: Floats, fitted: Mask) -> Informa
 
 
 def is_all_saturated(objective: Objective, theta: Floats) -> bool:
-    return not _census(objective, theta)[1]
-
-
-def _census(objective: Objective, theta: Floats) -> tuple[int, int]:
-    """How many scores are saturated, and how many rows have a loss that is not."""
     expansion = _Unsaturated(objective.loss, theta)
 
-    def counts(block: Block) -> tuple[int, int]:
-        is_saturated = expansion.is_saturated(block.scores(theta), block.target)
-        if is_saturated.ndim == 1:
-            return int(is_saturated.sum()), int((~is_saturated).sum())
-        return int(is_saturated.sum()), int(((~is_saturated).sum(axis=1) > 1).sum())
+    def unsaturated_rows(block: Block) -> int:
+        is_left = ~expansion.is_saturated(block.scores(theta), block.target)
+        return int(np.count_nonzero(is_left if is_left.ndim == 1 else is_left.sum(axis=1) > 1))
 
-    return objective.design.blocks.sum(counts) if objective.loss.can_separate else (0, objective.design.rows)
+    return objective.loss.can_separate and not objective.design.blocks.sum(unsaturated_rows)

@@ -6,21 +6,20 @@ from mlfit.errors import listed, quoted
 from mlfit.notes import Note
 from mlfit.objective.design import Design
 
-_CANCELLING = ", though a row with several can need more digits of theta than there are"
-
 
 def outlying_cells(design: Design) -> list[Note]:
-    outliers = design.outliers
-    if not outliers.exist:
+    positions, usual, farthest = (values[design.outliers.is_isolated] for values in design.outliers[:3])
+    if not len(positions):
         return []
-    worst = int(np.argmax(np.abs(outliers.farthest) / outliers.usual))
-    names = [design.name(position) for position in outliers.positions.tolist()]
-    centre, usual = design.centres[outliers.positions[worst] - 1], float(f"{outliers.usual[worst]:.1g}")
-    most = f"within about {usual:g} of {centre:.9g}" if centre else f"of about {usual:g} in size"
-    others = [name for name in names if name != names[worst]]
-    message = (
-        f"{quoted(names[worst])} has the value {outliers.farthest[worst] + centre:g}, among values {most}"
-        f"{f'; there are such values in {listed(others)} too' if others else ''}. "
-        f"It was fitted as it is{_CANCELLING * bool(others)}. If it stands for a gap, give it to --na."
-    )
+    worst = int(np.argmax(np.abs(farthest) / usual))
+    names = [design.name(position) for position in positions.tolist()]
+    centre, size = design.centres[positions[worst] - 1], float(f"{usual[worst]:.1g}")
+    most = f"within about {size:g} of {centre:.9g}" if centre else f"about {size:g} in size"
+    message = f"{quoted(names[worst])} has the value {farthest[worst] + centre:g}, where most are {most}. "
+    if others := names[:worst] + names[worst + 1 :]:
+        message += (
+            f"There are such values in {listed(others)} too. A row with several can need more digits "
+            "of theta than float64 has, and the fit then stalls. "
+        )
+    message += "It was taken as it is. If it stands for a gap, give it to --na."
     return [Note("outlying-cell", message, tuple(names))]

@@ -6,10 +6,10 @@ import numpy as np
 
 from mlfit.arrays import Floats
 
-_SPLITTER = 2.0**27 + 1
+_SPLITTER = 2.0**27 + 1  # Veltkamp's, for 53 bits
 
 
-class Doubled:
+class DoubleDouble:
     """The number high + low."""
 
     def __init__(self, high: Floats, low: Floats) -> None:
@@ -23,22 +23,22 @@ class Doubled:
         low = ((left_high * right_high - high) + left_high * right_low + left_low * right_high) + left_low * right_low
         return cls(high, low)
 
-    def times(self, factor: Floats) -> "Doubled":
-        product = Doubled.product(self.high, factor)
-        return Doubled(product.high, product.low + self.low * factor)
+    def times(self, factor: Floats) -> "DoubleDouble":
+        product = DoubleDouble.product(self.high, factor)
+        return DoubleDouble(product.high, product.low + self.low * factor)
 
-    def __add__(self, other: "Doubled") -> "Doubled":
+    def __add__(self, other: "DoubleDouble") -> "DoubleDouble":
         """Knuth's two-sum."""
         high = self.high + other.high
         absorbed = high - self.high
-        return Doubled(high, (self.high - (high - absorbed)) + (other.high - absorbed) + self.low + other.low)
+        return DoubleDouble(high, (self.high - (high - absorbed)) + (other.high - absorbed) + self.low + other.low)
 
-    def sum(self, axis: int) -> "Doubled":
+    def sum(self, axis: int) -> "DoubleDouble":
         """Rounded to a grid that is coarse enough, the terms add without error; what is left of them is tiny."""
         bound = np.abs(self.high).sum(axis=axis, keepdims=True)
         grid = np.ldexp(2.0, np.frexp(bound)[1])
         coarse = (self.high + grid) - grid
-        return Doubled(coarse.sum(axis=axis), ((self.high - coarse) + self.low).sum(axis=axis))
+        return DoubleDouble(coarse.sum(axis=axis), ((self.high - coarse) + self.low).sum(axis=axis))
 
     def rounded(self) -> Floats:
         return self.high + self.low

@@ -5,7 +5,7 @@ import numpy as np
 from mlfit.arrays import Floats
 
 EPSILON = float(np.finfo(float).eps)
-_LAPACK_SIZE = 96
+_LAPACK_SIZE = 96  # above it, halving and matrix products beat LAPACK's general inverse
 # From the rounding of a matrix with a unit diagonal, to what makes any such matrix diagonally dominant.
 _JITTERS = (1e-14, 1e-11, 1e-8, 1e-5, 1e-2, 1e4)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from mlfit.arrays import Floats, Ints, Rows
 
-NANOSECONDS_PER_MULTIPLY = 0.03
-_CACHED_VALUES = 1 << 17
+NANOSECONDS_PER_MULTIPLY = 0.03  # in a matrix product: about 64 GFLOPS
+_CACHED_VALUES = 1 << 17  # 1 MB, a core's second-level cache
 
 
 class Work(NamedTuple):

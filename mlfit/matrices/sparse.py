@@ -13,7 +13,7 @@ from mlfit.matrices.crosstab import crosstab, crosstab_work
 from mlfit.matrices.entries import Entries
 from mlfit.matrices.matrix import NANOSECONDS_PER_MULTIPLY, Cells, Matrix, Work
 
-_NANOSECONDS_PER_SPARSE_MULTIPLY = 4.0
+_NANOSECONDS_PER_SPARSE_MULTIPLY = 4.0  # rough, like all of Work: it only has to rank the ways
 
 
 class Sparse(Matrix):

@@ -27,11 +27,14 @@ class Cancellation(NamedTuple):
     unresolved_cost: float  # at a score of zero
 
 
-def term_sizes(objective: Objective, theta: Floats) -> Floats:
-    """The size of each coefficient of an outlying column, as it is held or as it is reported."""
-    sizes, outlying = np.zeros(objective.design.size), objective.design.outliers.positions
-    largest = np.maximum(np.abs(theta), np.abs(objective.reported_change(theta)))
-    sizes[outlying] = largest.reshape(len(theta), -1).max(axis=1)[outlying]
+def term_sizes(objective: Objective, theta: Floats | None = None) -> Floats:
+    """The size of each coefficient of an outlying column, as it is held or as it is reported.
+    Without a theta, the size that would move a usual row's score by 1."""
+    sizes, outliers = np.zeros(objective.design.size), objective.design.outliers
+    sizes[outliers.positions] = 1 / outliers.usual
+    if theta is not None:
+        largest = np.maximum(np.abs(theta), np.abs(objective.reported_change(theta)))
+        sizes[outliers.positions] = largest.reshape(len(theta), -1).max(axis=1)[outliers.positions]
     return sizes
 
 

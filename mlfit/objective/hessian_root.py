@@ -20,6 +20,7 @@ _MOST_ROUNDS = 12  # each gains up to seven digits, and rows differ by 1e37 with
 _SETTLED = 1e4  # a round that magnifies no squared length by more leaves twelve digits
 _CANCELLED = 32 * EPSILON  # of the sum of the sizes of a score's terms
 _VANISHED = 1e-11  # likewise: far clear of that, and under what makes a column dependent
+_NEARLY_FLAT = EPSILON**0.5  # of the other rows' curvature
 _UNDERFLOW = float(np.finfo(float).tiny) / EPSILON  # a sum that is smaller has lost digits
 _VALUES_PER_BAND = 1 << 19
 
@@ -99,10 +100,13 @@ def _measure(objective: Objective, expansion: Expansion, directions: Floats) -> 
         bands = (block.take(slice(start, start + height)) for start in range(0, max(block.rows, 1), height))
         return total(_band_sums(band, expansion.terms(band), stack, sizes, count) for band in bands)
 
-    products, square, slopes, clear_squares, clear_slopes = (part / design.weight for part in design.blocks.sum(sums))
+    products, square, slopes, clear_squares, clear_slopes, moved, still = (
+        part / design.weight for part in design.blocks.sum(sums)
+    )
     ridge = (along_rows(objective.penalty.l2, stack) * stack).reshape(directions.shape)
     is_curved = clear_squares + np.einsum("ij,ij->j", directions, ridge) > _UNDERFLOW
-    slopes = np.where(is_curved, slopes, clear_slopes) + expansion.theta.ravel() @ ridge
+    # Where only nearly flat rows move, the errors of all the others would outweigh their slope.
+    slopes = np.where(moved <= _NEARLY_FLAT * still, clear_slopes, slopes) + expansion.theta.ravel() @ ridge
     return products.reshape(directions.shape) + ridge, square + directions.T @ ridge, slopes, is_curved
 
 
@@ -120,10 +124,13 @@ def _band_sums(band: Block, terms: Terms, stack: Floats, sizes: Floats, count: i
     changes = np.where(np.abs(changes) > _CANCELLED * sizes, changes, 0.0)
     turns, changes = terms.curvature.times(changes.copy()).reshape(count, -1), changes.reshape(count, -1)
     products = with_intercept(*band.correlate(turns.T.reshape(band.rows, stack.shape[1])))
+    curvatures = curvatures.ravel()
+    of_clear = (clear * curvatures * clear).sum(axis=1), clear @ slopes
     return (
         products,
         changes @ turns.T,
         changes @ slopes,
-        (clear * curvatures.ravel() * clear).sum(axis=1),
-        clear @ slopes,
+        *of_clear,
+        (clear != 0) @ curvatures,
+        (clear == 0) @ curvatures,
     )

@@ -21,6 +21,7 @@ from mlfit.objective.penalty import Penalty
 
 CurvatureOf = Callable[[Block], Curvature]
 
+# A sample's Hessian is off by about 2 sqrt(coefficients / rows) (Marchenko and Pastur), which is each step's rate.
 _SAMPLE_ROWS = 20_000
 _SAMPLE_ROWS_PER_COEFFICIENT = 80
 

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats, Ints
+from mlfit.arrays import Floats, Ints, Mask
 from mlfit.execution.source import Source
 from mlfit.matrices.block import Block
 
 _OUTLYING = 2e6  # times the median: its square leaves a sum of squares under four digits of the other cells
+# A high power of a column also reaches that far, but by small steps. Those do no harm until a mean over them
+# leaves under six digits of the usual cells.
+_GAP_BITS, _HARMFUL = 10, 1e10
 _PEEKED_BLOCKS, _PEEKED_ROWS = 4, 64
 _FEWEST_CELLS = 3  # of which one may be the outlier
 _EXPONENTS = range(-1073, 1025)  # of float64, as np.frexp gives them
@@ -21,6 +24,7 @@ class Outliers(NamedTuple):
     positions: Ints  # in theta, ascending
     usual: Floats  # the median size of the cells that are not zero, to within a factor of 1.5
     farthest: Floats
+    is_isolated: Mask  # a factor of a thousand lies empty between the usual cells and the farthest
 
     @property
     def exist(self) -> bool:
@@ -35,9 +39,9 @@ class Outliers(NamedTuple):
 
 def find_outliers(blocks: Source[Block], largest_possible: Floats) -> Outliers:
     """Makes a pass only if some column's sum of squares has room for an outlier."""
-    suspects = np.flatnonzero(largest_possible > _OUTLYING / 10 * _guess_usual(blocks, len(largest_possible)))
+    suspects = np.flatnonzero(largest_possible > _OUTLYING / 3 * _guess_usual(blocks, len(largest_possible)))
     if not len(suspects):
-        return Outliers(suspects, np.empty(0), np.empty(0))
+        return Outliers(suspects, np.empty(0), np.empty(0), np.empty(0, bool))
 
     def survey(block: Block) -> tuple[list[tuple[Ints, Ints]], list[Floats]]:
         _, columns, values = block.features.cells()
@@ -51,19 +55,22 @@ def find_outliers(blocks: Source[Block], largest_possible: Floats) -> Outliers:
 
     histograms, extremes = blocks.sum(survey)
     bins, counts = map(np.concatenate, zip(*histograms, strict=True))
-    usual = _medians(bins, counts, len(suspects))
+    usual, gaps = _medians_and_gaps(bins, counts, len(suspects))
     farthest = np.array(extremes)[np.abs(extremes).argmax(axis=0), np.arange(len(suspects))]
-    has_outlier = np.abs(farthest) > _OUTLYING * usual
-    return Outliers(1 + suspects[has_outlier], usual[has_outlier], farthest[has_outlier])
+    is_isolated = gaps > _GAP_BITS
+    chosen = np.abs(farthest) > np.where(is_isolated, _OUTLYING, _HARMFUL) * usual
+    return Outliers(1 + suspects[chosen], usual[chosen], farthest[chosen], is_isolated[chosen])
 
 
-def _medians(bins: Ints, counts: Ints, columns: int) -> Floats:
-    """From each column's histogram of binary exponents."""
+def _medians_and_gaps(bins: Ints, counts: Ints, columns: int) -> tuple[Floats, Floats]:
+    """From each column's histogram of binary exponents: its median size, and the widest step above that."""
     order = np.argsort(bins)
     which, exponents = np.divmod(bins[order], len(_EXPONENTS))
     totals = np.bincount(which, counts[order], columns)
-    middles = np.searchsorted(np.cumsum(counts[order]), np.cumsum(totals) - totals / 2)
-    return np.ldexp(math.sqrt(0.5), exponents[middles] + _EXPONENTS.start)
+    medians = exponents[np.searchsorted(np.cumsum(counts[order]), np.cumsum(totals) - totals / 2)]
+    gaps, is_above = np.zeros(columns), (np.diff(which) == 0) & (exponents > medians[which])[1:]
+    np.maximum.at(gaps, which[1:][is_above], np.diff(exponents)[is_above])
+    return np.ldexp(math.sqrt(0.5), medians + _EXPONENTS.start), gaps
 
 
 def _guess_usual(blocks: Source[Block], width: int) -> Floats:

@@ -13,7 +13,7 @@ from mlfit.matrices.matrix import Dense
 from mlfit.objective.cost_model import square_bytes
 from mlfit.objective.design import Design
 
-_WORTHWHILE = 20  # times less work in a pass
+_WORTHWHILE = 20  # times less work in a pass, which repays the two passes here within one fit
 
 
 def condense(design: Design) -> Design:
@@ -24,10 +24,13 @@ def condense(design: Design) -> Design:
     is_worthwhile = design.work.product > _WORTHWHILE * size**2 and size <= limits.FACTORED
     if not is_worthwhile or square_bytes(size) > design.budget.free:
         return design
+    gram = design.gram
+    if design.outliers.exist:  # a covariance would keep nothing of the other rows
+        return design
     centre = design.blocks.sum(lambda block: block.weighted(_net_target(block)).sum()) / design.weight
     intercept, features, square = design.blocks.sum(partial(_target_sums, centre))
     moments = np.empty((size + 1, size + 1))
-    moments[:size, :size] = design.gram
+    moments[:size, :size] = gram
     moments[size] = moments[:, size] = np.append(with_intercept(intercept, features), square) / design.weight
     means = moments[0, 1:]
     covariance = moments[1:, 1:] - np.outer(means, means)

@@ -15,7 +15,7 @@ from mlfit.solvers.newton.iteration import allowance
 from mlfit.solvers.reference import Optimum, Reference
 from mlfit.solvers.stopping import Clock, Status, Stop
 
-_DIVERGED = 1e12  # times the cost at zero
+_DIVERGED = 1e12  # times the cost at zero: the run is ended there, well short of overflow
 _NEAR = 100  # allowances: when the last gain is this small, it is time to find the optimum
 _LONG_RUN = 200  # looks: a run this long can afford to find it anyway
 

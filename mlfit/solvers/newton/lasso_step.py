@@ -20,9 +20,8 @@ from mlfit.solvers.newton.newton_step import SlowSolves, forcing
 from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient
 
 _WORTH_FORMING = 60  # passes: about what a whole fit takes by products
-_MOST_ROUNDS = 400
-_MOST_PRODUCTS = 200
-_MOST_FACES = 30
+# These only bound one step's work. A step that is cut short is still downhill, and the next goes on from it.
+_MOST_ROUNDS, _MOST_PRODUCTS, _MOST_FACES = 400, 200, 30
 _LEVEL = 1e-10  # of the sum of its terms: a slope along a flat, which is known to eleven digits
 
 

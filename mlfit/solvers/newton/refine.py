@@ -6,13 +6,13 @@ import numpy as np
 
 from mlfit.arrays import Floats, inner
 from mlfit.matrices.block import Block, with_intercept
-from mlfit.matrices.double_double import Doubled
+from mlfit.matrices.double_double import DoubleDouble
 from mlfit.objective.coordinates import Whitened
 from mlfit.objective.problem import Problem
 
-_CHEAP_CELLS = 500_000
-_WELL_CONDITIONED = 1e3
-_MOST_ROUNDS = 4
+_CHEAP_CELLS = 500_000  # a round then takes about 20 ms
+_WELL_CONDITIONED = 1e3  # the normal equations then leave ten digits
+_MOST_ROUNDS = 4  # each gains at least six digits, as the rank cutoff is 1e-10
 
 
 def refine(problem: Problem, theta: Floats) -> tuple[Floats, float] | None:
@@ -28,7 +28,7 @@ def refine(problem: Problem, theta: Floats) -> tuple[Floats, float] | None:
     if design.rows * design.size > _CHEAP_CELLS and not is_needed:
         return None
     for _ in range(_MOST_ROUNDS):
-        intercept = Doubled.product(with_intercept(1.0, design.centres), theta).sum(axis=0)
+        intercept = DoubleDouble.product(with_intercept(1.0, design.centres), theta).sum(axis=0)
         problem.usage.passes += 1
         squares, sums = design.blocks.sum(partial(_residual_sums, intercept=intercept, slopes=theta[1:]))
         gradient = problem.pull_back(sums.rounded() / design.weight + objective.penalty.gradient(theta))
@@ -42,13 +42,15 @@ def refine(problem: Problem, theta: Floats) -> tuple[Floats, float] | None:
     return theta, cost
 
 
-def _residual_sums(block: Block, intercept: Doubled, slopes: Floats) -> tuple[float, Doubled]:
-    squares, sums = 0.0, Doubled(np.zeros(1 + len(slopes)), np.zeros(1 + len(slopes)))
-    for band in map(block.take, block.features.bands()):
+def _residual_sums(block: Block, intercept: DoubleDouble, slopes: Floats) -> tuple[float, DoubleDouble]:
+    squares, sums = 0.0, DoubleDouble(np.zeros(1 + len(slopes)), np.zeros(1 + len(slopes)))
+    for band in block.bands():
         features = band.features.to_array()
-        residuals = Doubled.product(features, slopes).sum(axis=1) + intercept + Doubled(-band.target, np.zeros(1))
+        residuals = (
+            DoubleDouble.product(features, slopes).sum(axis=1) + intercept + DoubleDouble(-band.target, np.zeros(1))
+        )
         if band.offset is not None:
-            residuals += Doubled(band.offset, np.zeros(1))
+            residuals += DoubleDouble(band.offset, np.zeros(1))
         squares += float(band.weighted(residuals.rounded() ** 2).sum())
         residuals = residuals if band.weights is None else residuals.times(band.weights)
         sums += residuals.times(np.vstack([np.ones(band.rows), features.T])).sum(axis=1)

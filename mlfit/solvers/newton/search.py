@@ -55,6 +55,8 @@ def _by_relaxation(problem: Problem, point: Point, tol: float) -> Iterator[Itera
     # Conjugate gradients keep fewer digits than a factor does.
     largest_terms = _LARGEST_TERMS if problem.hessian_passes < math.inf else min(_TERMS_TIMES_TOL / tol, _LARGEST_TERMS)
     sizes, slack = term_sizes(objective, problem.theta(x)), allowed_gap(problem, point, tol) / 8
+    if not measure_cancellation(objective, problem.theta(zero), sizes).unresolved_weight:
+        sizes = term_sizes(objective)  # the search ended before theta had grown
     for _ in range(_RELAXATIONS):
         _, share, at_zero = measure_cancellation(objective, problem.theta(zero), sizes)
         if not share:
@@ -72,5 +74,7 @@ def _by_relaxation(problem: Problem, point: Point, tol: float) -> Iterator[Itera
                 return
         guesses = np.append(sizes.max(), slack)
         sizes, slack = term_sizes(objective, problem.theta(found.x)), allowed_gap(problem, last.point, tol) / 8
+        if last.floor is None:
+            sizes = np.maximum(sizes, term_sizes(objective))
         if np.allclose(np.append(sizes.max(), slack), guesses, rtol=1 / 2, atol=0):
             return

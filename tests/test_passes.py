@@ -1,0 +1,96 @@
+"""Each heuristic of `auto` saves passes over the data. These fits take more with it switched off."""
+
+import numpy as np
+import pytest
+from support import fit, make_data, write, write_xy
+
+from mlfit.execution.local import LocalSource
+from mlfit.solvers.newton.newton_step import SmoothStepper
+
+ITERATION = "mlfit.solvers.newton.iteration"
+
+
+@pytest.fixture
+def saving(monkeypatch):
+    def passes_saved(line, name, replacement):
+        fast = fit(line)
+        monkeypatch.setattr(name, replacement)
+        slow = fit(line)
+        assert fast["cost"] == pytest.approx(slow["cost"], rel=2e-9)
+        return slow["passes"] - fast["passes"]
+
+    return passes_saved
+
+
+@pytest.fixture
+def tall(monkeypatch):
+    monkeypatch.setattr("mlfit.objective.objective._SAMPLE_ROWS", 2500)
+    x, y = make_data(5, "logistic", rows=40_000, columns=3)
+    write_xy("t.csv", x, y)
+
+
+@pytest.fixture
+def words():
+    random = np.random.default_rng(0)
+    rows = [np.unique((9000 ** random.random(40)).astype(int)) for _ in range(2000)]
+    effects = random.standard_normal(9001) / 3
+    labels = [int(effects[row].sum() > random.logistic()) for row in rows]
+    write(
+        "t.svm", "".join(f"{y} {' '.join(f'{key}:0.16' for key in row)}\n" for y, row in zip(labels, rows, strict=True))
+    )
+
+
+def test_the_head_start(tall, saving):
+    assert saving("fit-logistic t.csv", "mlfit.solvers.newton.second_order.head_start", lambda problem: None) >= 1
+
+
+def test_the_sampled_hessian(tall, saving):
+    assert saving("fit-logistic t.csv", f"{ITERATION}.SampledStepper", lambda problem, _: SmoothStepper(problem)) >= 1
+
+
+def test_the_quasi_newton_direction(words, saving):
+    direction = "mlfit.solvers.newton.quasi_newton_step.QuasiNewtonStepper._direction"
+    assert saving("fit-logistic t.svm --l2 1", direction, lambda self, point: -point.gradient) >= 5
+
+
+def test_quasi_newton_steps_before_newtons(words, saving):
+    assert saving("fit-logistic t.svm --l2 1", f"{ITERATION}.QuasiNewtonStepper", SmoothStepper) >= 5
+
+
+def test_the_stretch_down_a_tail(saving):
+    x, y = make_data(0, "logistic")
+    write_xy("t.csv", x, y, vip=1 * ((y == 1) & (np.arange(len(y)) < 20)))
+    assert saving("fit-logistic t.csv", "mlfit.solvers.newton.line_search._LONGEST_STRETCH", 1) >= 10
+
+
+@pytest.fixture
+def rows_visited(monkeypatch):
+    """By every sum over blocks or chunks, whether or not a solver counts it."""
+    visits, plain_sum = [], LocalSource.sum
+
+    def counting_sum(source, function):
+        return plain_sum(source, lambda part: visits.append(getattr(part, "rows", 0)) or function(part))
+
+    monkeypatch.setattr(LocalSource, "sum", counting_sum)
+
+    def count(line):
+        visits.clear()
+        return fit(line), sum(visits)
+
+    return count
+
+
+def test_the_condensed_folds(monkeypatch, rows_visited):
+    write_xy("t.csv", *make_data(0, "linear", rows=3000, units=False))
+    fast, few = rows_visited("fit-linear t.csv --cv 3 --l1 auto")
+    monkeypatch.setattr("mlfit.objective.sufficient_statistics._WORTHWHILE", np.inf)
+    slow, many = rows_visited("fit-linear t.csv --cv 3 --l1 auto")
+    assert fast["theta"] == pytest.approx(slow["theta"])
+    assert few < many / 2
+
+
+def test_ordinary_data_is_not_searched_for_outliers(monkeypatch, rows_visited):
+    write_xy("t.csv", *make_data(0, "logistic", rows=3000))
+    _, screened = rows_visited("fit-logistic t.csv --l2 1")
+    monkeypatch.setattr("mlfit.objective.outliers._guess_usual", lambda blocks, width: np.zeros(width))
+    assert rows_visited("fit-logistic t.csv --l2 1")[1] == screened + 3000
