@@ -117,6 +117,8 @@ class _Trial:
         )
         trace = [record._replace(seconds=setup.seconds + record.seconds) for record in solution.trace]
         solution = solution._replace(seconds=setup.seconds + solution.seconds, trace=trace)
+        given = training.settings.solver._replace(learning_rate=solver.learning_rate)  # without compare's defaults
+        training = training._replace(settings=training.settings._replace(solver=given))
         run = assess(solution, reference, self._diagnosis, training, self._dataset)
         run.setup = setup
         if self._is_solved:

@@ -12,7 +12,7 @@ from mlfit.objective.problem import Problem
 _MOST_COEFFICIENTS = 1_000
 _MOST_WORK = 2e9  # nanoseconds, for each of the condition number and the contours
 _FLAT = 1e-13  # of the largest eigenvalue: what rounding leaves of a zero
-_GRID_POINTS, _FEWEST_GRID_POINTS = 61, 15
+_GRID_POINTS, _FEWEST_GRID_POINTS = 101, 15
 
 
 class Contours(NamedTuple):

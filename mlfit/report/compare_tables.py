@@ -73,23 +73,22 @@ def _solver_table(runs: Sequence[Run | Failure]) -> Table:
 
 
 def _quality_tables(console: Console, runs: Sequence[Run]) -> list[Table]:
-    """The measures of each set of rows together, and the coefficients with the last if there is room."""
+    """A table for each set of rows, and one of the coefficients if they are few."""
     if not runs:
         return []
-    groups = [[metric_cells(run.metrics[rows], _QUALITY) for run in runs] for rows in runs[0].metrics]
-    groups[0] = [{"cost": figure(run.solution.cost, ".7g")} | cells for run, cells in zip(runs, groups[0], strict=True)]
-    groups[-1] = [cells | _theta(run, cells) for run, cells in zip(runs, groups[-1], strict=True)]
+    groups = {rows: [metric_cells(run.metrics[rows], _QUALITY) for run in runs] for rows in runs[0].metrics}
+    costs = ({"cost": figure(run.solution.cost, ".7g")} for run in runs)
+    groups["train"] = [cost | cells for cost, cells in zip(costs, groups["train"], strict=True)]
     tables, labels = [], list(map(run_label, runs))
-    for rows, cells in zip(runs[0].metrics, groups, strict=True):
+    for heading, cells in (groups | {"theta": list(map(_theta, runs))}).items():
         columns = {header: [row[header] for row in cells] for header in cells[0]}
         defined = {header: column for header, column in columns.items() if set(column) != {"-"}}
-        tables += layout.side_by_side(console, rows, labels, defined)
+        tables += layout.side_by_side(console, heading, labels, defined)
     return tables
 
 
-def _theta(run: Run, taken: dict[str, str]) -> dict[str, str]:
+def _theta(run: Run) -> dict[str, str]:
     theta = run.model.theta
     if theta.ndim > 1 or len(run.positions) > _FEW_COEFFICIENTS:
         return {}
-    names = {position: run.model.encoder.name(position) for position in run.positions.tolist()}
-    return {f"theta of {name}" if name in taken else name: figure(theta[at]) for at, name in names.items()}
+    return {run.model.encoder.name(position): figure(theta[position]) for position in run.positions.tolist()}

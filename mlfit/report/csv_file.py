@@ -41,8 +41,9 @@ class PredictionWriter:
 
 def write_trace(path: str, runs: Sequence[Run], names_runs: bool) -> None:
     labels = ["method", "l2", "l1"] if names_runs else []
+    has_rates = names_runs and any(run.setup.learning_rate for run in runs)
     with replacing(path) as stream:
-        stream.write(csv_line([*labels, *Record._fields]).encode())
+        stream.write(csv_line([*labels, *Record._fields, *["learning_rate"] * has_rates]).encode())
         for run in runs:
             trace = run.solution.trace
             names = _cells(
@@ -50,6 +51,9 @@ def write_trace(path: str, runs: Sequence[Run], names_runs: bool) -> None:
             )
             columns = [arrow.take(names, np.full(len(trace), index)) for index in range(len(labels))]
             columns += [arrow.to_arrow(np.array(values)).cast(pa.string()) for values in zip(*trace, strict=True)]
+            if has_rates:
+                rate = run.setup.learning_rate
+                columns.append(arrow.to_strings([f"{rate:.15g}" if rate else ""] * len(trace)))
             stream.write(_lines(columns))
 
 

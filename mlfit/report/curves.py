@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 from mlfit.fitting.result import Comparison, CrossValidation, Run
 from mlfit.report import layout
+from mlfit.report.coordinates import COLUMNS, condition, run_label
 from mlfit.report.safety import printable
+from mlfit.solvers.stopping import Status
 
 _SMALLEST_GAP = 1e-10
+_HEADROOM = 100  # times the start: enough to see a run diverge, and no more
+_LONGEST_OVERRUN = 3
 
 
 class Chart(NamedTuple):
@@ -17,6 +21,9 @@ class Chart(NamedTuple):
     log_x: bool = False
     log_y: bool = False
     marked: tuple[float, float] | None = None
+    right: float | None = None  # where the axes end, if short of the lines
+    top: float | None = None
+    noisy: frozenset[str] = frozenset()  # the lines to draw faintly, behind the others
 
 
 def chart_rows(result: Run | Comparison) -> list[list[Chart]]:
@@ -24,10 +31,11 @@ def chart_rows(result: Run | Comparison) -> list[list[Chart]]:
 
 
 def _fit_charts(run: Run) -> list[Chart]:
-    trace, method = run.solution.trace, printable(run.solution.method)
+    trace, method = run.solution.trace, printable(run_label(run))
     costs = [record.cost for record in trace]
     line = [float(record.iteration) for record in trace], costs
-    curve = Chart("Learning curve", "iteration", "cost", {method: line}, log_y=0 < 100 * min(costs) < max(costs))
+    title = f"Learning curve on {COLUMNS[run.setup.precondition]}"
+    curve = Chart(title, "iteration", "cost", {method: line}, log_y=0 < 100 * min(costs) < max(costs))
     return [curve, _path_chart(run.cv)] if run.cv and run.cv.path else [curve]
 
 
@@ -46,19 +54,41 @@ def _path_chart(cv: CrossValidation) -> Chart:
 
 
 def _comparison_charts(comparison: Comparison) -> list[list[Chart]]:
-    """For each penalty, the gap against passes over the data and against time."""
+    """For each penalty, the gap against passes over the data and against time.
+
+    Only the gap's axis is logarithmic, so that linear convergence is a straight line.
+    """
     charts = []
-    for strength, (optimum, *_) in comparison.landscapes.items():
-        runs = [run.solution for run in comparison.finished if run.strength == strength]
-        y_label = "cost" if not optimum else "gap"
-        row = []
+    for strength, landscape in comparison.landscapes.items():
+        runs, optimum = [run for run in comparison.finished if run.strength == strength], landscape.optimum
+        title = f"{layout.penalty(strength)}: {COLUMNS[comparison.precondition]}{condition(landscape)}"
+        heights = {printable(run_label(run)): _heights(run, optimum) for run in runs}
+        start = max(its[0] for its in heights.values()) if runs else 0.0
+        ceiling = _HEADROOM * start if any(max(its) > _HEADROOM * start > 0 for its in heights.values()) else None
+        noisy, row = frozenset(label for label, run in zip(heights, runs, strict=True) if is_noisy(run)), []
         for field, x_label in (("passes", "passes over the data"), ("seconds", "seconds")):
-            lines = {}
-            for solution in runs:
-                records = [record for record in solution.trace if record.iteration]
-                heights = [(record.cost - optimum) / abs(optimum) if optimum else record.cost for record in records]
-                xs = [getattr(record, field) for record in records]
-                lines[printable(solution.method)] = xs, [max(height, _SMALLEST_GAP) for height in heights]
-            row.append(Chart(layout.penalty(strength), x_label, y_label, lines, log_x=True, log_y=True))
+            xs = [[getattr(record, field) for record in run.solution.trace] for run in runs]
+            lines = {label: (its, heights[label]) for label, its in zip(heights, xs, strict=True)}
+            y_label, is_positive = "gap" if optimum else "cost", all(min(its) > 0 for its in heights.values())
+            chart = Chart(title, x_label, y_label, lines, log_y=is_positive, noisy=noisy)
+            row.append(chart._replace(right=_right(runs, xs), top=ceiling))
         charts.append(row)
     return charts
+
+
+def _heights(run: Run, optimum: float | None) -> list[float]:
+    costs = [record.cost for record in run.solution.trace]
+    return [max((cost - optimum) / abs(optimum), _SMALLEST_GAP) for cost in costs] if optimum else costs
+
+
+def _right(runs: list[Run], xs: list[list[float]]) -> float | None:
+    """Where to cut off noisy runs, or those out of time, that went on so long as to squeeze the rest to nothing."""
+    ends = {id(run): its[-1] for run, its in zip(runs, xs, strict=True)}
+    whole = [ends[id(run)] for run in runs if not is_noisy(run) and run.solution.status != Status.TIME_LIMIT]
+    right = _LONGEST_OVERRUN * max(whole, default=0.0)
+    return right if len(whole) > 1 and 0 < right < max(ends.values()) else None
+
+
+def is_noisy(run: Run) -> bool:
+    """It took its gradients on batches."""
+    return run.solution.usage.gradient_evaluations > run.solution.usage.passes + 0.5

@@ -35,11 +35,13 @@ def _draw(chart: Chart, lines: dict[str, list[_Pair]], ranges: tuple[_Pair, _Pai
     ((left, right), (bottom, top)), height = ranges, 12
     canvas = plotille.Canvas(width, height, xmin=left, ymin=bottom, xmax=right, ymax=top)
     y_label, x_label = chart.y_label + " (log)" * chart.log_y, chart.x_label + " (log)" * chart.log_x
-    heading = Text(f"{chart.title}: {y_label} by {x_label}  ", "bold")
-    for (name, line), colour in zip(lines.items(), cycle(_COLOURS)):
-        heading.append(f" {name}", colour)
-        for start, end in zip(line, line[1:] or line, strict=False):
-            canvas.line(*start, *end, color=colour)
+    heading = Text(f"{chart.title}\n{y_label} by {x_label}:", "bold")
+    colours = dict(zip(lines, cycle(_COLOURS)))
+    for name, colour in colours.items():
+        heading.append(f"  {name}", colour)
+    for name in sorted(lines, key=lambda name: name not in chart.noisy):  # a cell takes the last colour drawn in it
+        for start, end in zip(lines[name], lines[name][1:] or lines[name], strict=False):
+            canvas.line(*start, *end, color=colours[name])
 
     def label(value: float, is_log: bool) -> str:
         return f"{10**value if is_log else value:.4g}"
@@ -54,8 +56,8 @@ def _draw(chart: Chart, lines: dict[str, list[_Pair]], ranges: tuple[_Pair, _Pai
 def _scaled(chart: Chart, xs: Sequence[float], ys: Sequence[float]) -> list[tuple[float, float]]:
     return [
         (math.log10(x) if chart.log_x else x, math.log10(y) if chart.log_y else y)
-        for x, y in zip(xs, ys, strict=True)
-        if math.isfinite(y) and (x > 0 or not chart.log_x)
+        for x, y in zip(xs, (min(y, chart.top or math.inf) for y in ys), strict=True)
+        if math.isfinite(y) and (x > 0 or not chart.log_x) and x <= (chart.right or math.inf)
     ]
 
 

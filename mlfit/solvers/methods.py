@@ -50,6 +50,8 @@ METHODS = (
     _first_order("momentum", "momentum", "secant, restarts", "momentum", takes_l1=True),
     _first_order("nesterov", "nesterov", "secant, restarts", "momentum", takes_l1=True),
     _first_order("sgd", "stochastic", "decay, averaged", *_BATCHES, takes_l1=True, tol=1e-3),
+    _first_order("adam", "adam", "decay, averaged", *_BATCHES, tol=1e-3),
+    _first_order("svrg", "svrg", "batch curvature", *_BATCHES, takes_l1=True),
     Method("newton", "mlfit.solvers.newton.second_order:solve_textbook", _SEARCH, is_newton=True),
     Method("cg-hz", "mlfit.solvers.first_order.hager_zhang:solve", _SEARCH),
     _scipy("Nelder-Mead", "simplex", 0, _WITHOUT_GRADIENT),

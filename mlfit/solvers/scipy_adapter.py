@@ -3,8 +3,10 @@
 SciPy's `success` misleads both ways, so its own stopping rules are turned off and the monitor ends each run.
 """
 
+import inspect
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,9 @@ from scipy.optimize import OptimizeWarning, minimize
 
 from mlfit.arrays import Floats
 from mlfit.errors import DataError, MlfitError, UsageError
+from mlfit.objective.batch import Batch
 from mlfit.objective.problem import Hessian, Problem
+from mlfit.solvers.first_order.batches import Batches
 from mlfit.solvers.run import Job
 from mlfit.usercode import describe, load_function
 
@@ -67,21 +71,37 @@ def solve_custom(job: Job) -> None:
     arguments = {"fun": functions.value, "jac": functions.gradient, "hessp": functions.hessian_times}
     if job.problem.hessian_price < np.inf:
         arguments["hess"] = functions.hessian
+    options, report = dict(job.settings.solver_option), None
+    if "batches" in inspect.signature(method).parameters:
+        batches = Batches(job)
+        options["batches"] = (partial(_batch_gradient, batch, job.problem) for batch in batches)
+        report = batches.report
+    elif (job.settings.batch_size or job.settings.sample_ratio) and job.settings.methods is None:
+        raise UsageError(f"--method {job.method.name} has no parameter called batches, so it can use none.")
     try:
-        _minimise(job, method, job.monitor.x, arguments, dict(job.settings.solver_option))
+        _minimise(job, method, job.monitor.x, arguments, options, report)
     except (MlfitError, MemoryError):
         raise
     except Exception as error:
         raise DataError(f"--method {job.method.name} raised {describe(error)}") from error
 
 
+def _batch_gradient(batch: Batch, problem: Problem, x: Any) -> Floats:
+    return batch.gradient(_as_point(x, problem))
+
+
 def _minimise(
-    job: Job, method: str | Callable[..., Any], x: Floats, arguments: dict[str, Any], options: dict[str, Any]
+    job: Job,
+    method: str | Callable[..., Any],
+    x: Floats,
+    arguments: dict[str, Any],
+    options: dict[str, Any],
+    report: Callable[[Floats], None] | None = None,
 ) -> None:
     # Two parameters, neither named intermediate_result, make all of SciPy's methods pass x first.
     def callback(x: Any = None, *_: Any, **named: Any) -> None:
         x = named.get("intermediate_result", x)
-        job.monitor.step(_as_point(getattr(x, "x", x), job.problem))
+        (report or job.monitor.step)(_as_point(getattr(x, "x", x), job.problem))
 
     with warnings.catch_warnings(action="ignore"):
         warnings.filterwarnings("error", "Unknown solver options")
