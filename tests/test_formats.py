@@ -34,6 +34,8 @@ from mlfit.dataset.engine import start_engine
 from mlfit.errors import DataError, UsageError
 from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Request
+from mlfit.readers.workbooks import xlsx
+from mlfit.readers.workbooks.reader import rows_of
 from mlfit.readers.workbooks.sheet import as_text as sheet_as_text
 from mlfit.settings import FileSettings, ScaleSettings
 
@@ -573,6 +575,18 @@ def test_a_stray_cell_in_the_last_column_leaves_the_sheet_narrow():
     stray = chunks_of("t.xlsx")[0].columns[-1]
     assert stray == "col27"
     assert_same_as_plain(rows, f"t.xlsx --drop {stray}")
+
+
+def test_a_stray_cell_in_the_last_row_leaves_the_sheet_short(monkeypatch):
+    book = openpyxl.Workbook()
+    for row in [["x", "y"], [1, 3], [2, 5], [], [4, 9]]:
+        book.active.append(row)
+    book.active["A1048576"], book.active["B1048576"] = 5, "five"
+    book.save("t.xlsx")
+    heights = []
+    monkeypatch.setattr(xlsx, "rows_of", lambda sheet: heights.append(sheet.height) or rows_of(sheet))
+    assert "line 1048576" in refusal("fit-linear t.xlsx")
+    assert heights == [5]
 
 
 def test_a_cell_merged_over_rows_of_xls():

@@ -35,10 +35,17 @@ def test_row_numbers_are_left_out(tiny_pieces, name, values):
         ("id", COUNT % 300),
         ("index", COUNT / 2),
         ("index", COUNT * 9),
+        ("index", 5000 + COUNT * 2),
+        ("s", COUNT),
     ],
 )
 def test_other_columns_are_kept(tiny_pieces, name, values):
     assert features(name, values) == [name, "a"]
+
+
+def test_a_few_measurements_may_all_differ_by_chance():
+    write_table("t.csv", NO=[12, 30, 5, 18, 22, 9, 40, 27, 14, 33, 7, 25], y=Y[:12])
+    assert "NO" in fit("fit-linear t.csv")["theta"]
 
 
 def test_row_numbers_that_are_asked_for_are_kept():

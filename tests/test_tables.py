@@ -67,7 +67,20 @@ def test_other_files_may_leave_the_unit_out_but_not_change_it():
         assert "kw.csv, line 2, column 'x': '75 kW' is not in bhp" in refusal(line)
 
 
-@pytest.mark.parametrize("levels", [("4th", "5th"), ("1 room", "2 rooms", "studio"), ("1a", "1b", "2a"), ("+", "-")])
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("4th", "5th"),
+        ("1 room", "2 rooms", "studio"),
+        ("1a", "1b", "2a"),
+        ("1A", "2A", "3A"),
+        [f"{row}{seat}" for row in range(1, 31) for seat in "AB"],
+        ("9am", "10am", "11am"),
+        ("0", "1", "2", "3+"),
+        ("+", "-"),
+        ("0", "-", "+", "++"),
+    ],
+)
 def test_labels_that_are_like_numbers(levels):
     write("t.csv", "g,y\n" + "".join(f"{level},{y}\n" for y, level in enumerate(levels * 4)))
     assert [name[:2] for name in fit("fit-linear t.csv")["theta"]][1:] == ["g="] * (len(levels) - 1)
@@ -86,6 +99,12 @@ def test_dots_are_gaps(dots):
 def test_a_note_says_how_numbers_were_read(text, example):
     write("t.csv", text)
     assert example in notes(fit("fit-linear t.csv"), "number-format")[0]["message"]
+
+
+@pytest.mark.parametrize(("first", "late", "said"), [("1", "2,5", "decimal commas"), ("2,5", "1.200", "thousands")])
+def test_a_note_on_numbers_that_come_late(tiny_pieces, first, late, said):
+    write("t.csv", "x;z;y\n" + rows(f"{{x}};{first};{{y}}", 500) + rows(f"{{x}};{late};{{y}}", start=500))
+    assert str(notes(fit("fit-linear t.csv"), "number-format")).count(said) == 1
 
 
 @pytest.mark.parametrize("change", [6, 800])
@@ -157,6 +176,8 @@ FOOTERS = [
     '\n"A note, which runs\nover two lines",,\n',
     "\nLegend\nb,break in series\n",
     "(900 rows)\n",
+    "\x1a",
+    "__________\n© Statistics office\n",
     "\n" + "All of this is a long note on the method.\n" * 200,
 ]
 
@@ -165,7 +186,7 @@ FOOTERS = [
 @pytest.mark.parametrize(("count", "compress"), [(6, bytes), (900, bytes), (900, gzip.compress)])
 def test_a_footer(tiny_pieces, footer, count, compress):
     write("t.csv", compress(("x,g,y\n" + rows("{x},a,{y}", count) + footer).encode()))
-    assert re.search(r"\w+", footer)[0] in notes(assert_fits("t.csv", count), "skipped")[0]["message"]
+    assert re.search(r"\w+|$", footer)[0] in notes(assert_fits("t.csv", count), "skipped")[0]["message"]
 
 
 @pytest.mark.parametrize("last", ["Aland", "Aland,3", "7,a"])
@@ -289,6 +310,8 @@ def test_columns_are_judged_on_a_sample_of_very_many_spellings(tiny_pieces, monk
 REFUSED = {
     "a second table": "x,y\n" + rows() + "\nAnnual\nx,y\n1,2\n",
     "totals": "x,y\n" + rows() + f"{sum(X)},{sum(Y)}\n",
+    "totals first": f"x,y\n{sum(X)},{sum(Y)}\n" + rows(),
+    "a year or data": "place,1990,2019\n" + rows("p{at},{x}0,{y}0"),
     "labels": 'x,y\nYour age?,How glad?\n"{""id"":1}","{""id"":2}"\n' + rows(),
     "codes under names": "x,y\n5n,14n\n" + rows(),
     "labels over levels": "x,a,b,c,y\n,Response,Response,Response,\n" + rows("{x},p,q,r,{y}"),
@@ -296,6 +319,8 @@ REFUSED = {
     "a row that was cut short": "x,y,z\n" + rows("{x},1,{y}") + "7,1",
     "prose and no header": "Rings of trees in the hills\nas measured by hand in May\n" + rows("{x} 1 {y}"),
     "units under names": "x,y\nkg,\n" + rows(),
+    "years under groups": "place,sold,\n,2020,2020\n" + rows("p{at},{x},{y}"),
+    "numbers among labels": "when,x,y\nUnit,kg,kg\nRows,900,900\nSeries,A1,A2\n" + rows("p{at},{x},{y}"),
     "a rule": "x y\n--- ---\n" + rows("{x} {y}"),
     "marks": "x,y\n" + rows() + "-,1\n:,2\n***,3\n",
     "a word": "x,y\n" + rows() + "not known,1\n",
@@ -322,3 +347,75 @@ def test_the_advice_of_a_refusal_works(fault):
 def test_marks_ask_for_na_however_many_they_are():
     write("t.csv", "x,y\n" + "-,1\n" * 30 + rows(count=5))
     assert "--na -" in refusal("fit-linear t.csv")
+
+
+@pytest.mark.parametrize("first", ["Place,2000,2010", ",2000,2010", "Place,men,women"])
+@pytest.mark.parametrize("between", [",,\nWomen,,\n", "Women,,\n", "\n", ""])
+@pytest.mark.parametrize("count", [30, 900])
+def test_a_second_table_headed_by_years(first, between, count):
+    second = first.split(",")[0] + ",2011,2012\n" + rows("p{at},{y},{x}", 30)
+    write("t.csv", f"{first}\n" + rows("p{at},{x},{y}", count) + between + second)
+    assert f"--max-rows {count}." in refusal("fit-linear t.csv")
+    assert_fits(f"t.csv --max-rows {count}", count, first.split(",")[1])
+
+
+def test_a_row_of_numbers_that_could_be_years_is_data():
+    write("t.csv", "g,x,y\n" + rows("a,{x},{y}") + "a,2000,2001\n")
+    assert fit("fit-linear t.csv")["train"]["rows"] == 901
+
+
+def test_pairs_above_two_columns():
+    write("t.csv", "Source,Survey office\nUpdated,2020-01-31\nx,y\n" + rows())
+    assert_fits("t.csv")
+
+
+def test_notes_of_many_cells_around_the_table():
+    above, below = "as,was,,found,by,us\nin,,,,,May\n", ",,to be,,,\n,,,,,revised\n"
+    write("t.csv", above + "a,b,x,y,c,d\n" + rows("p,q,{x},{y},r,s") + below)
+    assert "--skip-rows 2 if the names are on line 3" in refusal("fit-linear t.csv")
+    assert "to be" in str(assert_fits("t.csv --skip-rows 2 --target y")["notes"])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_excel_leaves_out_the_last_delimiters_in_blocks_of_rows(tiny_pieces, ending):
+    lines = [
+        "x,y,g,remark",
+        *(f"{x},{y},a" + "," * (at // 16 % 3 == 0) for at, x, y in zip(range(1, 901), X, Y, strict=True)),
+    ]
+    lines[3] += "late"
+    write("t.csv", ending.join([*lines, ""]))
+    assert list(assert_fits("t.csv --features x,g --target y")["theta"]) == ["(intercept)", "x"]
+
+
+def test_one_short_row_is_no_block_of_them():
+    write("t.csv", "x,y,remark\n" + rows("{x},{y},", 15) + "7,\n" + rows("{x},{y},"))
+    assert "line 17: this row has 2 cells" in refusal("fit-linear t.csv --target y")
+
+
+@pytest.mark.parametrize(
+    "text", ["x y\n" + rows("{x}\t{y}"), "x\ty\n" + rows("{x}\t\t{y}", 5) + rows("{x}\t{y}", start=5)], ids=range(2)
+)
+def test_tabs_that_only_align(text):
+    write("t.txt", text)
+    assert_fits("t.txt")
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\n"])
+def test_carriage_returns_and_one_last_line_feed(end):
+    write("t.csv", ("x,y\n" + rows()).strip().replace("\n", "\r") + end)
+    assert_fits("t.csv")
+
+
+def test_dollars_group_their_thousands():
+    write("t.csv", "x,y\n" + rows('"${x},000",{y}000'))
+    assert_fits("t.csv")
+
+
+def test_gaps_between_tabs_are_no_alignment():
+    write("t.tsv", "x\tnot known\ty\n" + rows("{x}\t\t{y}"))
+    assert_fits("t.tsv")
+
+
+def test_a_header_of_wavelengths():
+    write("t.csv", "sample,900,902.5,905\n" + rows("s{at},{x},1,{y}"))
+    assert_fits("t.csv --features 900", name="900")

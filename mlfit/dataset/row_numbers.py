@@ -13,14 +13,13 @@ from mlfit.readers.chunk import Chunk
 _ROWS_EXAMINED = 100_000
 _FEWEST_ROWS = 3
 _LEAST_DENSITY = 0.25  # the share of a count's values that are still there when rows have been removed
+_LEAST_CHANCE = 0.001
 
 _IDENTIFIER = re.compile(r"(.* )?(row)?id|id .*|(row ?)names?|unnamed \d+( \d+)?")
 # Alone or after a word for a row. `week no` and `atomic number` measure something.
-_ROW = (
-    "row|line|obs|observation|case|record|entry|item|sample|subject|patient|respondent|serial|seq|sequence|s[lr]?|lfd"
-)
+_ROW = "row|line|obs|observation|case|record|entry|item|sample|subject|patient|respondent|serial|seq|sequence|lfd"
 _COUNT = "index|idx|no|nr|nro|num|number|numero|#"
-_COUNTER = re.compile(f"(({_ROW}) ?)?({_COUNT})|{_ROW}|instant")
+_COUNTER = re.compile(f"(({_ROW}|s[lr]?) ?)?({_COUNT})|{_ROW}|instant")
 
 
 def find_row_numbers(chunks: Source[Chunk], names: Sequence[str]) -> list[str]:
@@ -41,13 +40,22 @@ def find_row_numbers(chunks: Source[Chunk], names: Sequence[str]) -> list[str]:
         name
         for name, *parts in columns
         if all(map(_are_distinct_and_whole, parts))
-        and (_IDENTIFIER.fullmatch(words[name]) or _LEAST_DENSITY * np.ptp(np.concatenate(parts)) < starts[-1])
+        and (_IDENTIFIER.fullmatch(words[name]) or _is_a_count(np.concatenate(parts), starts[-1]))
     ]
 
 
 def _words(name: str) -> str:
     """PassengerId, passenger_id and Passenger ID are all 'passenger id'."""
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+
+
+def _is_a_count(values: Floats, rows: int) -> bool:
+    """A price index, or NO in the air, may also be whole and distinct."""
+    if np.ptp(values) < rows:
+        return True
+    # As in the birthday problem, n draws from 1 to m all differ with a chance of about exp(-n^2 / 2m).
+    may_be_chance = (np.diff(values) < 0).any() and np.exp(-(rows**2) / (2 * values.max())) > _LEAST_CHANCE
+    return bool(values.min() >= 0 and _LEAST_DENSITY * values.max() < rows and not may_be_chance)
 
 
 def _are_distinct_and_whole(values: Floats) -> bool:

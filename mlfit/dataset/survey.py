@@ -24,6 +24,7 @@ _FEWEST_SPELLINGS = 200  # which count the distinct ones to within 1 / sqrt(200)
 _TALLIES_IN_HAND = 8  # of one column: the sum so far, those of each thread, and what is waiting to be merged
 _LONGEST_SPELLING = 200  # bytes: half of what the engine allows for each level
 _MANY = 20  # more distinct values than a set of labels usually has
+_SCALE = r"\d\d?(?: ?\+| or more)?"  # 0, 1, 2, 3+ are levels, as the last is no number
 
 
 class Content(Enum):
@@ -108,7 +109,8 @@ def _judge(
     numbers, words = plain + cells[Kind.UNREADABLE], cells[Kind.WORD] + cells[Kind.DATE]
 
     measures, unit = _find_measures(spellings, kinds, rows), ""
-    if measures.units and not is_declared_text:
+    filled = arrow.take(spellings, np.flatnonzero(kinds > Kind.GAP))
+    if measures.units and not is_declared_text and not _are_codes(filled, measures):
         # 900 beside 12k is not in thousands. Zero is the same in any unit, and a later file may leave the unit out.
         unit = "" if plain and has_bare_numbers() else measures.units.most_common(1)[0][0]
         is_one_unit = unit and len(measures.units) == 1 and classify(spellings, style, unit).kinds.max() < Kind.DATE
@@ -120,11 +122,19 @@ def _judge(
     distinct = len(pc.utf8_lower(arrow.take(spellings, is_word)).unique())
     distinct = distinct if (stands_for == 1).all() else stands_for[is_word].sum()
     is_identifier = bool(words > (numbers + words) / 10 and distinct > _MANY and distinct > words - distinct)
+    if words and len(filled) <= _MANY and arrow.matches(filled, _SCALE).all():
+        return Column(Content.WORDS, False, was_parsed)
     if numbers > words and (numbers > words + cells[Kind.MARK] or not words):
         return Column(Content.NUMBERS, is_identifier, was_parsed, unit)
     if cells[Kind.DATE] > (numbers + words) / 2:
         return Column(Content.DATES, is_identifier, was_parsed)
     return Column(Content.WORDS if words + cells[Kind.MARK] else Content.NOTHING, is_identifier, was_parsed)
+
+
+def _are_codes(spellings: pa.Array, measures: _Measures) -> bool:
+    """A letter is no unit after the few small numbers of 2D and 3D, or where it runs from A, as seats do."""
+    is_lettered = {"A", "B"} <= measures.units.keys() and arrow.matches(spellings, r"\d{1,3}[a-z]").all()
+    return bool(is_lettered or arrow.matches(spellings, r"0|(?:\d|1[0-2])(?-i:[A-Zabceo])").all())
 
 
 def _find_measures(spellings: pa.Array, kinds: Ints, rows: Floats) -> _Measures:

@@ -36,7 +36,7 @@ _LIKE_A_NUMBER = (
     rf"\(?[+-]?{_MONEY}? ?[+-]?{_DIGITS} ?(?:%|kr|{_MONEY})?[)-]?|[+-]?inf(?:inity)?"
     r"|#(?:div/0|value|ref|num|null|spill|calc)!|#name\?|###+"
 )
-_MARK = "[[:punct:] –—‒―·•×†]+"
+_MARK = r"(?:[^[:^punct:]+]|[ –—‒―·•×†])+"  # with a plus it is a grade: -, +, ++
 
 
 class Kind(IntEnum):
@@ -130,6 +130,8 @@ def infer_style(strings: pa.Array, decimal: str | None, presumed: str, na: tuple
         return int(arrow.matches(unsigned, f"{not_thousands}|{with_thousands}").sum())
 
     points, commas = proofs(strings, r"\.", ","), proofs(strings, ",", r"\.")
+    if not commas:  # where these signs come first, a comma groups thousands
+        points += int(arrow.matches(strings, r"-?[$£] ?\d{1,3},\d{3}").sum())
     if not (decimal or points or commas):  # numbers with units may show it
         marked = arrow.take(strings, np.flatnonzero(arrow.matches(strings, r"\D*\d+[.,]\d.*")))
         numbers = arrow.to_strings([number for number, _ in split_units(marked)])

@@ -13,8 +13,11 @@ from mlfit.readers.quotes import end_of_records, open_quote
 
 LONGEST_FOOTER = 1 << 16
 
+# Ctrl-Z ended a file under DOS.
 _MARKED = re.compile(
-    r"[\s\"]*(#+ |©|[*†]+\)? *[^\W\d]|\(\d+ rows?\b|(sources?|(foot)?notes?|quellen?|fuente|fonte|copyright) ?:)", re.I
+    r"[\s\"]*(#+ |©|\x1a|_{4}|[*†]+\)? *[^\W\d]|\(\d+ rows?\b"
+    r"|(sources?|(foot)?notes?|quellen?|fuente|fonte|copyright) ?:)",
+    re.I,
 )
 _SENTENCE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]")
 _NUMERAL = re.compile(r"\W*\d[\d\W]*([eE][+-]?\d+)?")
@@ -26,9 +29,13 @@ class Shape(NamedTuple):
 
     dialect: Dialect
     width: int
+    fewest_cells: int  # with which a row may be written; the rest are then empty
     numeric: tuple[int, ...]  # the positions of the columns that are mostly numbers
     header: tuple[str, ...]
     has_lone_cells: bool  # some rows have only one cell filled
+
+    def fits(self, cells: list[str]) -> bool:
+        return self.fewest_cells <= len(cells) <= self.width
 
     def count_rows(self, lines: Sequence[str]) -> int:
         """How many of these lines would be rows if quotes were only text."""
@@ -60,7 +67,9 @@ class BadRowError(DataError):
     def __str__(self) -> str:
         option = "--max-rows and their number" if self.rows is None else f"--max-rows {self.rows}"
         remedy = f" Mend or delete it, or read only the rows above it with {option}." if self.rows != 0 else ""
-        remedy += f" To read a table that starts here, give --skip-rows {self.line - 1}." * self._is_divider
+        if self._is_divider:
+            remedy += f" To read a table that starts here, give --skip-rows {self.line - 1}."
+        remedy = remedy or " Mend it or, if the table starts further down, give --skip-rows."
         return f"{place(self.file, self.line)}: {self.fault}.{remedy}"
 
 
@@ -105,7 +114,7 @@ def _judge(text: str, is_after_blank: bool, shape: Shape) -> _Record:
     if tuple(cells) == shape.header and shape.width > 1:
         return _Record.PROSE
     filled = [cell for cell in cells if cell.strip()]
-    (numbers, words), fits, is_lone = shape.numbers_and_words(cells), len(cells) == shape.width, len(filled) == 1
+    (numbers, words), fits, is_lone = shape.numbers_and_words(cells), shape.fits(cells), len(filled) == 1
     if fits and not words and (numbers or shape.has_lone_cells or not (shape.numeric or is_lone)):
         return _Record.ROW
     if _MARKED.match(text) and (words or is_lone or not fits):
@@ -114,5 +123,8 @@ def _judge(text: str, is_after_blank: bool, shape: Shape) -> _Record:
         return _Record.ROW
     if (is_after_blank and (words or is_lone or not fits)) or (words > 1 and not (numbers or fits)):
         return _Record.PROSE
-    is_out_of_place = (is_lone and not fits) or (words and shape.numeric[0] == 0 and (is_lone or not fits))
+    is_mostly_empty = not numbers and 2 * len(filled) < shape.width
+    is_out_of_place = (is_lone and not fits) or (
+        words and (is_mostly_empty or (shape.numeric[0] == 0 and (is_lone or not fits)))
+    )
     return _Record.PROSE if is_out_of_place and shape.width > 1 and _SENTENCE.search(text) else _Record.UNSURE

@@ -82,7 +82,7 @@ class Stream:
         """From here on the bytes are UTF-8, with no byte-order mark and a line feed ending each line."""
         if encoding and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
             self._transcode(encoding)
-        elif b"\n" not in (head := self.peek(_HEAD_BYTES)) and b"\r" in head:
+        elif b"\n" not in (head := self.peek(_HEAD_BYTES).rstrip()) and b"\r" in head:
             self._transcode("UTF-8")
         if self.peek(3).startswith(codecs.BOM_UTF8):
             self.read(3)

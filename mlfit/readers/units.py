@@ -17,7 +17,8 @@ _SUFFIX = rf"(?:[%/*(\[]|{_LETTER})(?:[%/*.^()\]]|{_LETTER})*(?: (?:[/.]|{_LETTE
 _RATIO = rf"(?:/|to |out of |{_LETTER}+/)\d+(?: ?{_LETTER}+)?"  # 8.5/10, 13 to 1, 6 l/100 km
 _PREFIX = rf"[{CURRENCIES}]|(?i:{CURRENCY_WORDS}|rs\.?|kr\.?)"
 _MEASURE = rf"^(?P<prefix>{_PREFIX})? ?(?P<number>{_NUMBER}) ?(?P<suffix>{_SUFFIX}|{_RATIO})?$"
-_ORDINALS = ("st", "nd", "rd", "th")
+# What follows the number in an ordinal, an hour or a day of the year.
+_NOT_A_UNIT = re.compile(r"(?i:st|nd|rd|th|[ap]\.?m\.?|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 
 
 def split_units(tidy_strings: pa.Array) -> list[tuple[str, str]]:
@@ -25,7 +26,7 @@ def split_units(tidy_strings: pa.Array) -> list[tuple[str, str]]:
     found = pc.extract_regex(tidy_strings, _MEASURE)
     parts = zip(*(part.to_pylist() for part in found.flatten()), strict=True)
     return [
-        (number, _singular(suffix or prefix)) if number and suffix.lower() not in _ORDINALS else ("", "")
+        (number, _singular(suffix or prefix)) if number and not _NOT_A_UNIT.fullmatch(suffix) else ("", "")
         for prefix, number, suffix in parts
     ]
 

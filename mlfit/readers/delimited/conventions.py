@@ -1,21 +1,22 @@
 """Decides from a table's first rows which mark is decimal and which groups thousands, and says so."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlfit.arrays import Mask
+from mlfit.arrays import Floats, Mask
 from mlfit.errors import quoted
 from mlfit.notes import Note
 from mlfit.readers import arrow
-from mlfit.readers.cells import Kind, Style, infer_style, tidied
-from mlfit.readers.delimited.header import Sample
+from mlfit.readers.cells import Style, infer_style, tidied
 from mlfit.readers.delimited.splitter import Split
 from mlfit.readers.delimiters import PLAIN_NUMBER
 from mlfit.readers.reader import Precedent
 from mlfit.settings import FileSettings
+
+DECIMAL_COMMAS, GROUPED_THOUSANDS = "decimal commas", "grouped thousands"
 
 
 def choose_style(cells: pa.Array, split: Split, settings: FileSettings, precedent: Precedent | None) -> Style:
@@ -26,20 +27,28 @@ def choose_style(cells: pa.Array, split: Split, settings: FileSettings, preceden
     return style._replace(units=precedent.units if precedent else ())
 
 
-def note_conventions(
-    cells: pa.Array, sample: Sample, rows: Sequence[int], columns: Sequence[int], style: Style, file: str
-) -> list[Note]:
-    """`rows` and `columns` are those of the sample that hold numbers."""
-    is_read = np.zeros(sample.kinds.shape, bool)
-    is_read[np.ix_(rows, columns)] = True
-    is_read &= sample.kinds == Kind.NUMBER
+def find_conventions(cells: pa.Array, numbers: Floats, style: Style) -> dict[str, str]:
+    """An example of each convention that the cells show. `numbers` is NaN for any that is not read as one."""
     other = "," if style.decimal == "." else "."
-    conventions = {"decimal commas": ","} if style.decimal == "," else {}
-    found = []
-    for name, pattern in {**conventions, "grouped thousands": rf"\d[{other}'’\s\x{{a0}}\x{{202f}}]\d"}.items():
-        for at in np.flatnonzero(is_read.ravel() & arrow.to_mask(pc.match_substring_regex(cells, pattern)))[:1]:
-            found.append(f"{name} ({quoted(cells[int(at)].as_py().strip())} is {sample.numbers.flat[at]:.15g})")
-    return [Note("number-format", f"{file}: read {' and '.join(found)}.")] if found else []
+    patterns = {DECIMAL_COMMAS: ","} if style.decimal == "," else {}
+    patterns[GROUPED_THOUSANDS] = rf"\d[{other}'’\s\x{{a0}}\x{{202f}}]\d"
+    return {
+        name: f"{quoted(cells[int(at)].as_py().strip())} is {numbers[at]:.15g}"
+        for name, pattern in patterns.items()
+        for at in np.flatnonzero(np.isfinite(numbers) & arrow.to_mask(pc.match_substring_regex(cells, pattern)))[:1]
+    }
+
+
+def note_conventions(examples: Mapping[str, str], file: str) -> list[Note]:
+    found = " and ".join(f"{name} ({example})" for name, example in examples.items())
+    return [Note("number-format", f"{file}: read {found}.")] if found else []
+
+
+def stock_examples(style: Style) -> dict[str, str]:
+    """For what only later rows show. Pieces are read in any order, so the first example found would vary."""
+    other = "," if style.decimal == "." else "."
+    examples = {DECIMAL_COMMAS: "1,234 would be 1.234"} if style.decimal == "," else {}
+    return examples | {GROUPED_THOUSANDS: f"1{other if style.grouped else ' '}234 would be 1234"}
 
 
 def _may_change_marks(cells: pa.Array, width: int, style: Style) -> bool:

@@ -92,10 +92,12 @@ class Grid:
         is_filled = self._find_filled(text, row_ends)
         if not (is_regular and is_filled.all()):
             counts = np.diff(np.searchsorted(cells[:, 0], row_ends, side="right"), prepend=0)
-            for row in np.flatnonzero(is_filled & (counts != width))[:1]:
+            for row in np.flatnonzero(is_filled & ((counts > width) | (counts < self._shape.fewest_cells)))[:1]:
                 fault = f"this row has {counted(counts[row], 'cell')} where the table has {width}"
                 raise BadRowError(self._file, int(lines[row]), fault)
             cells, lines = cells.compress(np.repeat(is_filled, counts), axis=0), lines[is_filled]
+            if len(cells) < len(lines) * width:
+                cells = self._filled_out(cells, counts[is_filled])
 
         if self.has(b"\r", text):
             starts, ends = cells[width - 1 :: width].T
@@ -103,6 +105,15 @@ class Grid:
         if has_quotes:
             self._unquote(*cells.T)
         return Band(cells.reshape(-1, width, 2), lines, len(is_filled) - len(lines), text)
+
+    def _filled_out(self, cells: Ints, counts: Ints) -> Ints:
+        """Adds empty cells to each row that is short."""
+        stops = np.cumsum(counts)
+        starts, ends = cells[stops - 1].T
+        skip(self.raw, ends, starts, b"\r", backwards=True)
+        cells[stops - 1, 1] = ends
+        missing = self._width - counts
+        return np.insert(cells, stops.repeat(missing), ends.repeat(missing)[:, None], axis=0)
 
     def _find_filled(self, text: slice, row_ends: Ints) -> Mask:
         # In a table of one column, "" is how a program writes a row with a gap.

@@ -10,8 +10,10 @@ from mlfit.errors import DataError, UsageError, counted, place, quoted
 from mlfit.notes import Note
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, clean
-from mlfit.readers.delimited.conventions import choose_style, note_conventions
-from mlfit.readers.delimited.header import Sample, cells_of, count_label_rows, has_header, header_cells, mostly_numbers
+from mlfit.readers.delimited.conventions import choose_style, find_conventions, note_conventions
+from mlfit.readers.delimited.header import has_header, header_cells
+from mlfit.readers.delimited.labels import count_label_rows
+from mlfit.readers.delimited.sample import Sample, cells_of, mostly_numbers
 from mlfit.readers.delimited.splitter import Split, Splitter
 from mlfit.readers.delimited.titles import count_titles
 from mlfit.readers.delimiters import NO_DELIMITER, PLAIN_NUMBER, Dialect
@@ -25,7 +27,7 @@ from mlfit.settings import FileSettings
 class Layout(NamedTuple):
     shape: Shape
     style: Style
-    titles: int
+    conventions: set[str]  # of writing numbers, that the first rows show
     preamble_lines: int  # before the first row of data
     has_header: bool
     first_width: int  # of the first row after the titles
@@ -66,7 +68,10 @@ def infer_layout(
     formatted = {name for name, found in zip(columns, is_formatted.any(axis=0), strict=False) if found}
     numeric = np.flatnonzero(mostly_numbers(kinds)).tolist()
     has_lone_cells = bool(((kinds[: len(kinds) // 2 + 1] != Kind.EMPTY).sum(axis=1) == 1).any())
-    notes = note_conventions(cells, sample, body, numeric, style, stream.file)
+    numbers = np.full(sample.numbers.shape, np.nan)
+    numbers[np.ix_(body, numeric)] = sample.numbers[np.ix_(body, numeric)]
+    conventions = find_conventions(cells, numbers.ravel(), style)
+    notes = note_conventions(conventions, stream.file)
     if header_rows > 1:
         last = quoted(split.delimiter.join(rows[header_rows - 1].cells))
         notes.insert(0, Note("skipped", f"{stream.file}: the header has {header_rows} rows, and ends with {last}."))
@@ -74,9 +79,11 @@ def infer_layout(
         notes.insert(0, Note("skipped", f"{stream.file}: skipped {counted(split.titles, 'title line')}."))
     dialect = split.dialect if numeric or not _is_well_quoted(split) else split.dialect._replace(quotes_may_stray=False)
     return Layout(
-        shape=Shape(dialect, width, tuple(numeric), tuple(first.cells) if is_header else (), has_lone_cells),
+        shape=Shape(
+            dialect, width, split.fewest_cells, tuple(numeric), tuple(first.cells) if is_header else (), has_lone_cells
+        ),
         style=style,
-        titles=split.titles,
+        conventions=set(conventions),
         preamble_lines=rows[header_rows - 1].lines_through if is_header else first.lines_before,
         has_header=is_header,
         first_width=len(first.cells),
@@ -138,7 +145,8 @@ def _read_header(
     if settings.header_rows is None and shown > 1:
         raise DataError(
             f"{place(stream.file, line(1))}: this row looks like labels, not data. Give --header-rows {shown} if it is "
-            f"part of the header, --header-rows 1 if it is data, or --skip-rows {line(1) - 1} if the table starts here."
+            f"part of the header, --header-rows 1 if it is data, or --skip-rows {line(shown - 1) - 1} if the names are "
+            f"on line {line(shown - 1)}."
         )
     if precedent and precedent.is_saved and precedent.settings.header_rows and shown < count:
         raise DataError(

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from mlfit.arrays import Floats, Ints, Mask, distinct
 from mlfit.readers.cells import Cells, Kind, Style, classify
+from mlfit.readers.delimited.conventions import find_conventions
 from mlfit.readers.delimited.grid import Band, Grid
 from mlfit.readers.tokens import Tokens, is_any_of, skip
 
@@ -22,6 +23,7 @@ class NumericColumns:
         self._numbers, self._rows = np.empty((len(positions), grid.piece.line_count)), 0
         self._all_plain = True
         self._misfits: set[int] = set()
+        self.conventions: set[str] = set()  # that the odd cells show
         self._last_read: tuple[pa.Array, Cells] | None = None
 
     def add(self, band: Band) -> None:
@@ -63,6 +65,8 @@ class NumericColumns:
         codes, spellings = self._grid.text(cells)
         if self._last_read is None or not self._last_read[0].equals(spellings):  # most bands spell their gaps alike
             self._last_read = spellings, classify(spellings, self._style)
+            if np.isfinite(numbers := self._last_read[1].numbers).any():
+                self.conventions.update(find_conventions(spellings, numbers, self._style))
         kinds, numbers = self._last_read[1]
         return Cells(kinds[codes], numbers[codes])
 

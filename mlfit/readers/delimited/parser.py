@@ -8,18 +8,17 @@ import numpy as np
 from mlfit.arrays import Floats, Ints, distinct
 from mlfit.errors import DataError, place, quoted
 from mlfit.readers import arrow
-from mlfit.readers.cells import Kind
 from mlfit.readers.chunk import Chunk, Text, assemble
+from mlfit.readers.delimited.conventions import DECIMAL_COMMAS, note_conventions, stock_examples
 from mlfit.readers.delimited.grid import Band, Grid
+from mlfit.readers.delimited.later_headers import LaterHeaders
 from mlfit.readers.delimited.layout import Layout
 from mlfit.readers.delimited.numbers import NumericColumns
 from mlfit.readers.delimited.stray_quotes import escape_stray_quotes, unpad_quotes
-from mlfit.readers.delimiters import ALIGNED, PLAIN_NUMBER
+from mlfit.readers.delimiters import ALIGNED
 from mlfit.readers.footer import BadRowError, Shape, first_words, start_of_prose
 from mlfit.readers.pieces import Piece
 from mlfit.readers.reader import Request
-
-_SUSPECTS_EXAMINED = 4
 
 
 def row_lines(piece: Piece, shape: Shape) -> Ints:
@@ -43,8 +42,8 @@ class Parser:
             for position, name in sorted(request.columns.items())
             if layout.columns[position] in layout.numeric and name not in request.keep_text
         }
-        # Otherwise a header that comes again shows as words among numbers.
-        self._hides_header = all(PLAIN_NUMBER.fullmatch(layout.columns[position]) for position in self._numeric)
+        self._untold = {name: it for name, it in stock_examples(layout.style).items() if name not in layout.conventions}
+        self._later_headers = LaterHeaders(layout, request.columns, self._numeric)
 
     def parse(self, piece: Piece) -> Chunk:
         chunk = self._read_as_written(piece) if piece.may_have_quotes else None
@@ -55,8 +54,10 @@ class Parser:
             except BadRowError as error:
                 self._refuse_second_table(piece, [error.line, error.line - 1])
                 raise self._refusal(piece, error.line, error.fault) from error
-        self._refuse_second_table(piece, self._suspect_lines(chunk))
-        return replace(chunk, notes=piece.notes) if piece.notes else chunk
+        self._refuse_second_table(piece, self._later_headers.lines_with_names(chunk))
+        if line := self._later_headers.line_above_years(chunk):
+            raise self._refusal(piece, line, "another table, headed by years, starts here", is_divider=True)
+        return replace(chunk, notes=chunk.notes + piece.notes) if piece.notes else chunk
 
     def _read_as_written(self, piece: Piece) -> Chunk | None:
         """None if the quotes may need tidying, which is slow."""
@@ -80,9 +81,17 @@ class Parser:
         if not misfits:
             chunk = self._assemble(texts, list(numeric.values()), numbers)
             if not (infinite := set(chunk.infinite())):
-                return chunk
+                return self._noting(columns.conventions, chunk, grid.piece)
             misfits = {position for position, name in numeric.items() if name in infinite}
         return self._read(grid, {position: name for position, name in numeric.items() if position not in misfits})
+
+    def _noting(self, conventions: set[str], chunk: Chunk, piece: Piece) -> Chunk:
+        """Any way of writing numbers that no note has told of yet."""
+        if DECIMAL_COMMAS in self._untold and b"," in piece.data and (chunk.numbers % 1 > 0).any():
+            conventions = {*conventions, DECIMAL_COMMAS}
+        examples = {name: example for name in sorted(conventions) if (example := self._untold.pop(name, None))}
+        notes = note_conventions(examples, self._file)
+        return replace(chunk, notes=tuple(notes)) if notes else chunk
 
     def _assemble(self, columns: "_TextColumns", names: list[str], numbers: Floats) -> Chunk:
         lines, blank_rows, found = columns.finish()
@@ -92,21 +101,6 @@ class Parser:
         texts = {self._request.columns[position]: text for position, text in found.items()}
         style, keep_text = self._layout.style, self._request.keep_text
         return assemble(self._file, lines, style, names, numbers, texts, keep_text, blank_rows=blank_rows)
-
-    def _suspect_lines(self, chunk: Chunk) -> list[int]:
-        """The first rows with words among numbers, or with the names of their columns."""
-        is_suspect = np.zeros(chunk.rows, bool)
-        for name in [name for name in self._numeric.values() if name in chunk.texts][:_SUSPECTS_EXAMINED]:
-            is_suspect |= chunk.texts[name].read(chunk.style).kinds > Kind.UNREADABLE
-        if self._hides_header and self._shape.header and chunk.rows:
-            is_header = np.ones(chunk.rows, bool)
-            for position, name in list(self._request.columns.items())[:_SUSPECTS_EXAMINED]:
-                if name in chunk.texts and self._shape.header[position:] and is_header.any():
-                    is_header &= chunk.texts[name].is_any_of(self._shape.header[position:][:1])
-                elif name in chunk.numeric and self._layout.columns[position].isdecimal():
-                    is_header &= chunk.column(name) == float(self._layout.columns[position])
-            is_suspect |= is_header
-        return chunk.lines[is_suspect][:_SUSPECTS_EXAMINED].tolist()
 
     def _refuse_second_table(self, piece: Piece, lines: Iterable[int]) -> None:
         """If any of these lines is part of some prose."""

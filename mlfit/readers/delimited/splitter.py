@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from mlfit import limits
@@ -14,10 +14,12 @@ from mlfit.readers.names import check_width
 COMMENT = re.compile(r"(#+|%+|//)(\s|$)")
 
 _ANY_NUMBER = re.compile(PLAIN_NUMBER.pattern + r"|[ $€£+-]*\d+([.,' \xa0\u202f]\d{3})*([.,]\d+)? ?[^\d\s;|,]{0,6} *")
+_NUMBER_OR_GAP = re.compile(PLAIN_NUMBER.pattern + r"|\s*")
 _DELIMITERS = "\t;|,"  # rarest inside a cell first
 _SAMPLE_LINES = 400
 _SAMPLE_CELLS = 100_000
 _FEWEST_SAMPLE_ROWS = 5
+_EXCEL_BLOCK_ROWS = 16
 _ROWS_OF_A_TABLE = 3  # fewer may be details above one
 _PAIRS_OF_A_TABLE = 12  # as may more lines of a word and a number, such as Latitude,52.1
 
@@ -29,6 +31,7 @@ class Split(NamedTuple):
     titles: int
     rows: list[Row]
     width: int
+    fewest_cells: int  # that a row may be written with
 
     @property
     def delimiter(self) -> str:
@@ -83,6 +86,7 @@ class Splitter:
     def _by(self, delimiter: str) -> Split | None:
         dialect = self._dialect._replace(delimiter=delimiter)
         rows = _first_table(self._sample(dialect))
+        fewest_cells = _fill_short_blocks(rows) if delimiter != ALIGNED else None
         widths = Counter(len(row.cells) for row in rows if delimiter == NO_DELIMITER or len(row.cells) > 1)
         if not widths:
             return None
@@ -96,7 +100,7 @@ class Splitter:
         ):
             titles -= 1
             del rows[titles].cells[0]  # the mark that numpy.savetxt puts before its header
-        return Split(dialect, titles, rows[titles:], width)
+        return Split(dialect, titles, rows[titles:], width, fewest_cells or width)
 
     def _is_title(self, row: Row, width: int, dialect: Dialect) -> bool:
         cells = row.cells
@@ -118,6 +122,8 @@ class Splitter:
         if decimal_commas:
             splits = [split for split in splits if not _is_one_column_of_decimals(split)]
         best = max(splits, key=lambda it: (it.share_of(_ANY_NUMBER) > 0, it.regularity, -it.titles), default=None)
+        if best and best.delimiter == "\t" and (aligned := self._despite_tabs(best)):
+            return aligned
         aligned = self._plausible(ALIGNED)
         if aligned is None or not aligned.share_of(PLAIN_NUMBER):
             return best
@@ -125,10 +131,35 @@ class Splitter:
             return aligned
         # Spaces are also ordinary text, so they win only against a delimiter that clearly fails.
         numbers = best.share_of(_ANY_NUMBER)
-        fails = aligned.share_of(PLAIN_NUMBER) == 1 > best.share_of(PLAIN_NUMBER) or (
+        may_have_gaps = best.delimiter == "\t" and best.regularity == 1 and best.titles <= aligned.titles
+        is_number = _NUMBER_OR_GAP if may_have_gaps else PLAIN_NUMBER
+        fails = aligned.share_of(PLAIN_NUMBER) == 1 > best.share_of(is_number) or (
             best.delimiter == "\t" and not numbers
         )
         return aligned if fails and len(aligned.rows) >= len(best.rows) else best
+
+    def _despite_tabs(self, tabs: Split) -> Split | None:
+        """Tabs only align the columns where some are doubled, or where the header has spaces instead."""
+        lacks_header = tabs.titles > 0 and _is_numbers(tabs.rows[0])
+        aligned = self._by(ALIGNED) if tabs.regularity < 1 or lacks_header else None
+        if not (aligned and aligned.width == tabs.width and aligned.regularity == 1):
+            return None
+        return aligned if tabs.regularity < 1 or aligned.titles < tabs.titles else None
+
+
+def _fill_short_blocks(rows: list[Row]) -> int | None:
+    """Excel leaves out the last delimiters in each block of rows that has nothing in the last columns.
+
+    Adds those cells, and gives the width of the narrowest such block.
+    """
+    blocks = [list(block) for _, block in groupby(rows, lambda row: row.lines_before // _EXCEL_BLOCK_ROWS)]
+    widths = [len(block[0].cells) for block in blocks]
+    short = [width for block, width in zip(blocks, widths, strict=True) if 1 < width < widths[0] and len(block) > 1]
+    if not short or any(len(row.cells) != len(block[0].cells) for block in blocks for row in block):
+        return None
+    for row in rows:
+        row.cells.extend([""] * (widths[0] - len(row.cells)))
+    return min(short)
 
 
 def _first_table(rows: list[Row]) -> list[Row]:

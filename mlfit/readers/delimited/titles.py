@@ -3,7 +3,9 @@
 import numpy as np
 
 from mlfit.readers.cells import Kind, Style
-from mlfit.readers.delimited.header import Sample, count_label_rows, is_surely_header
+from mlfit.readers.delimited.header import is_surely_header
+from mlfit.readers.delimited.labels import count_label_rows
+from mlfit.readers.delimited.sample import Sample, mostly_numbers
 from mlfit.readers.delimited.splitter import COMMENT, Split
 from mlfit.readers.delimiters import Row
 from mlfit.readers.reader import Precedent
@@ -13,6 +15,8 @@ def count_titles(split: Split, style: Style, precedent: Precedent | None, header
     """How many more of the first rows to skip. Only a sure header below a line shows that it is no data."""
     rows, width = split.rows, split.width
     used = max(len(_filled(row)) for row in rows[len(rows) // 2 :])
+    if used == width == 2 and not header_rows and (pairs := _count_pairs(Sample.of(rows, width, style))):
+        return pairs
     if len(rows) < 3 or not _may_be_title(rows[0], rows[1], width, used):
         return 0
     sample, header, is_long = Sample.of(rows, width, style), 0, False
@@ -26,6 +30,14 @@ def count_titles(split: Split, style: Style, precedent: Precedent | None, header
     if header_rows:  # the first of them may well be short
         return min(header, max(header + 1 + count_label_rows(sample, header, style) - header_rows, 0))
     return header
+
+
+def _count_pairs(sample: Sample) -> int:
+    """Above two columns no line is short, but a word and a value are no row if the first column has numbers."""
+    header = int((sample.kinds[:, 0] != Kind.WORD).argmax()) - 1
+    if header < 1 or sample.kinds[header, 1] != Kind.WORD or not mostly_numbers(sample.kinds[header + 1 :])[0]:
+        return 0
+    return header if sample.kinds[header - 1, 1] in (Kind.NUMBER, Kind.DATE) else 0
 
 
 def _may_be_title(row: Row, below: Row, width: int, used: int) -> bool:

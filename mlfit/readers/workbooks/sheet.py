@@ -41,7 +41,7 @@ def fill_merged_cells(rows: list[list[Any]], merges: Iterable[Merge]) -> None:
 
 def as_text(rows: list[list[Any]], decimal: str) -> bytes:
     """By way of JSON, as orjson writes numbers ten times as fast as the csv module does."""
-    cell, band = cache(_tsv_cell), 1 + _BAND_CELLS // max(len(rows[0]), 1) if rows else 1
+    cell, band = cache(_tsv_cell), 1 + _BAND_CELLS // max(max(map(len, rows), default=0), 1)
     lines = []
     for start in range(0, len(rows), band):
         json = orjson.dumps(rows[start : start + band], _plain, orjson.OPT_PASSTHROUGH_DATETIME)

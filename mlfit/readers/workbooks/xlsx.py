@@ -20,7 +20,9 @@ from mlfit.readers.workbooks.sheet import UNCALCULATED, Merge
 
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""")
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,3})(\d+"[^>]*+(?<!/)>)')  # beyond column Z, and not empty
+_PLACE = re.compile(rb'(<(?:row|c) r="[A-Z]*)(\d+)')
 _WIDEST_GAP = 26
+_FEWEST_ROW_BYTES = len('<row r="1"><c r="A1"><v>1</v></c></row>')
 
 
 class XlsxReader(WorkbookReader):
@@ -33,12 +35,16 @@ class XlsxReader(WorkbookReader):
 
     def _cells(self, stream: Stream, book: CalamineWorkbook, name: str) -> tuple[list[list[Any]], list[Merge]]:
         assert stream.archive
-        amended, merges = _examine(stream.archive, name)
-        return rows_of((amended or book).get_sheet_by_name(name, load_merged_cells=False)), merges
+        amended, merges, lines = _examine(stream.archive, name)
+        rows = rows_of((amended or book).get_sheet_by_name(name, load_merged_cells=False))
+        if lines:
+            found, blank = dict(zip(lines, rows, strict=False)), list[Any]()
+            rows = [found.get(line, blank) for line in range(1, lines[-1] + 1)]
+        return rows, merges
 
 
-def _examine(archive: zipfile.ZipFile, name: str) -> tuple[CalamineWorkbook | None, list[Merge]]:
-    """A workbook with just this sheet, if that needs amending; and its merged cells."""
+def _examine(archive: zipfile.ZipFile, name: str) -> tuple[CalamineWorkbook | None, list[Merge], list[int]]:
+    """A workbook with just this sheet, if that needs amending; its merged cells; and the rows that it moved up."""
     main = _parts(archive, r"(?:^|/)workbook\.xml")[0]
     workbook = ElementTree.fromstring(archive.read(main))
     part = _sheet_part(archive, main, workbook, name)
@@ -52,10 +58,13 @@ def _examine(archive: zipfile.ZipFile, name: str) -> tuple[CalamineWorkbook | No
     amended = _marking_uncalculated(xml, awaits_calculation)
     if moves:
         amended = _FAR_CELL.sub(lambda cell: b' r="' + moves.get(cell[1], cell[1]) + cell[2], amended)
+    if lines := _scattered_rows(xml):
+        closer = {b"%d" % line: b"%d" % at for at, line in enumerate(lines, 1)}
+        amended = _PLACE.sub(lambda place: place[1] + closer[place[2]], amended)
     if amended == xml:
-        return None, merges
+        return None, merges, []
     shared = [each for each in _parts(archive, r"\.xml|\.rels") if not re.search("worksheets/|pivotCache/", each)]
-    return CalamineWorkbook.from_filelike(repacked(archive, shared, {part: amended})), merges
+    return CalamineWorkbook.from_filelike(repacked(archive, shared, {part: amended})), merges, lines
 
 
 def _parts(archive: zipfile.ZipFile, ending: str) -> list[str]:
@@ -89,6 +98,14 @@ def _moves(xml: bytes) -> dict[bytes, bytes]:
         if shift:
             moves[letters] = names[position - shift]
     return moves
+
+
+def _scattered_rows(xml: bytes) -> list[int]:
+    """The rows that have cells, if the last is so far down that calamine would hold mostly empty ones."""
+    last = _PLACE.match(xml, max(xml.rfind(b"<c r="), 0))
+    if not last or int(last[2]) < len(xml) // _FEWEST_ROW_BYTES:
+        return []
+    return sorted({int(place[2]) for place in _PLACE.finditer(xml)})
 
 
 def _marking_uncalculated(xml: bytes, awaits_calculation: bool) -> bytes:
