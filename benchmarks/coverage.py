@@ -46,7 +46,12 @@ ROWS: list[tuple[str, Callable[[], dict[str, np.ndarray]], Callable[..., Any], s
     ("100 firms over 10 years, with shocks by firm", partial(panel, 100, 10), mlfit.fit_linear, "cluster:firm"),
     ("10 such firms", partial(panel, 10, 10), mlfit.fit_linear, "cluster:firm"),
     ("60 firms over 60 years, with shocks by both", partial(panel, 60, 60, 1), mlfit.fit_linear, "cluster:firm,year"),
-    ("100 firms over 10 years, both absorbed, with shocks that persist", partial(panel, 100, 10, 1, 0.8), ABSORBED, "cluster:firm"),
+    (
+        "100 firms over 10 years, both absorbed, with shocks that persist",
+        partial(panel, 100, 10, 1, 0.8),
+        ABSORBED,
+        "cluster:firm",
+    ),
 ]
 
 
@@ -59,7 +64,9 @@ def main(repeats: int) -> None:
     print("| Data | `classic` | Other `--errors` | Theirs |\n|---|---|---|---|")
     for name, draw, fit, errors in ROWS:
         tables = (pa.table(draw()) for _ in range(repeats))
-        classic, other = np.mean([[covers(fit, table, kind) for kind in ("classic", errors)] for table in tables], axis=0)
+        classic, other = np.mean(
+            [[covers(fit, table, kind) for kind in ("classic", errors)] for table in tables], axis=0
+        )
         print(f"| {name} | {classic:.1%} | `{errors}` | {other:.1%} |", flush=True)
 
 

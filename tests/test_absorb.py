@@ -59,7 +59,10 @@ def test_the_same_fit_as_with_indicators(tiny_pieces, seed, family, factors, err
     assert list(absorbed["theta"]) == ["a", "b", "kind=q"]
     for key in ("theta", "std_error"):
         assert absorbed[key] == pytest.approx({name: spelled[key][name] for name in absorbed[key]}, rel=1e-4, abs=1e-7)
-    alike = [{key: value for key, value in numbers_in(its["statistics"]).items() if key[0][0] not in "fw"} for its in (absorbed, spelled)]
+    alike = [
+        {key: value for key, value in numbers_in(its["statistics"]).items() if key[0][0] not in "fw"}
+        for its in (absorbed, spelled)
+    ]
     assert alike[0] == pytest.approx(alike[1], rel=1e-5)  # but for the F test and the R2 within levels
     assert predictions("a.json") == pytest.approx(predictions("b.json"), rel=1e-4, abs=1e-6)
 

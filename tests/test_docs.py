@@ -3,9 +3,6 @@
 import re
 import runpy
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from support import ROOT, mlfit

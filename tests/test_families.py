@@ -156,9 +156,7 @@ def test_equal_to_statsmodels(name):
     assert theta_of(result) == pytest.approx(expected.params, rel=1e-5)
     assert list(result["std_error"].values()) == pytest.approx(expected.bse, rel=1e-5)
     found = [statistics[key] for key in ("deviance", "null_deviance", "dispersion", "df_residual")]
-    assert found == pytest.approx(
-        [expected.deviance, null.deviance, expected.scale, expected.df_resid], rel=1e-5
-    )
+    assert found == pytest.approx([expected.deviance, null.deviance, expected.scale, expected.df_resid], rel=1e-5)
     assert result["cost"] == pytest.approx(expected.deviance / (2 * len(y)))
     if name == "gamma":  # R takes the mean deviance for the dispersion here
         shape = len(y) / expected.deviance

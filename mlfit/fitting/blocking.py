@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from mlfit.execution.budget import Budget
 from mlfit.execution.source import Source
 from mlfit.families.family import Family, Rows, Total
 from mlfit.matrices.block import Block
+from mlfit.matrices.matrix import Dense
 from mlfit.objective.design import Design, find_centres
 from mlfit.readers.chunk import Chunk
 from mlfit.terms.encoder import Encoder
@@ -65,7 +67,7 @@ def build_design(
     centres = find_centres(chunks.map_indexed(peek)) if has_constant else np.zeros(encoder.size - 1)
     blocks = chunks.map(encode)
     if centres.any():
-        blocks = blocks.map(lambda block: block.centred(centres))
+        blocks = blocks.map(partial(_centred, centres))
     is_dense = not sparse or blocking.factors  # or will be, once the effects are taken out of the columns
     nbytes = 8 * rows * encoder.size if is_dense else max(nbytes, 8 * rows * encoder.dense_width + 4 * entries)
     nbytes = max(nbytes, 8 * rows * math.prod(family.score_shape))
@@ -73,6 +75,12 @@ def build_design(
     group = _chunks_per_block(len(chunks), nbytes, returned)
     stored = blocks.stored(release=not blocking.keeps_chunks, group=group, join=Block.stack)
     return Design(stored, centres, encoder.name, budget, start)
+
+
+def _centred(centres: Floats, block: Block) -> Block:
+    """The features are now a copy. A view of one of the chunk's other columns would keep all its numbers in memory."""
+    others = deepcopy(replace(block, features=Dense(np.empty((0, block.rows)))))
+    return replace(others, features=block.features.centred(centres))
 
 
 def _short_enough(chunks: Source[Chunk], width: int, blocking: Blocking, budget: Budget) -> Source[Chunk]:

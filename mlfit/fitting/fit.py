@@ -48,8 +48,8 @@ def fit(method: Method, settings: Settings) -> Run:
         if search and out_of_fold:
             run.cv, run.sums["cv"] = search.result(), out_of_fold.sums
             run.notes += out_of_fold.notes
-        if settings.inference.effects:
-            run.effects = average_effects(run.model, dataset.train, run.notes)
+        if training.chunks is not None:
+            run.effects = average_effects(run.model, training.chunks, run.notes)
         if settings.draws_picture:
             run.pictures = take_pictures(run.model, sample, run.sums)
         run.model = run.model._replace(summary=_summary(run))

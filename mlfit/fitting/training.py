@@ -52,7 +52,7 @@ class Training(NamedTuple):
     fixed_effects: "FixedEffects | None" = None
     working_loss: Loss | None = None  # of the design, where its rows are not the observed ones
     observed: Design | None = None
-    chunks: Source[Chunk] | None = None  # the rows of the design, if they were kept
+    chunks: Source[Chunk] | None = None  # the rows of the design, which only --effects keeps
 
     @property
     def loss(self) -> Loss:

@@ -15,8 +15,8 @@ def check_intervals(model: Model, kind: str) -> None:
         raise UsageError("--interval is for a model with one prediction for each row, and this has one for each class.")
     if model.covariance is None or model.encoder.schema.absorbed:
         raise UsageError(
-            "--interval needs a model that was fitted with standard errors, by mlfit 0.2 or later, and that has at "
-            f"most {limits.SAVED_COVARIANCE} coefficients and no absorbed effects."
+            "--interval needs the covariance, which this model does not hold. A fit saves it if it has standard "
+            f"errors, at most {limits.SAVED_COVARIANCE} coefficients and no absorbed effects."
         )
     if kind == "prediction" and not model.family.is_quadratic:
         raise UsageError("--interval prediction is for least squares. Use --interval confidence.")
