@@ -92,10 +92,13 @@ class _ClusterSums:
 
     def merged(self) -> Floats:
         keys, scores = map(np.concatenate, zip(*self._parts, strict=True))
-        order = np.argsort(keys)
-        keys = keys[order]
-        starts = np.flatnonzero(np.diff(keys, prepend=-1))
-        self._parts = [(keys[starts], np.add.reduceat(scores[order], starts))]
+        if keys.max(initial=0) < len(keys):  # counting by the keys themselves spares a sort
+            found, positions = np.arange(keys.max() + 1), keys
+        else:
+            found, positions = np.unique(keys, return_inverse=True)
+        occurs = np.bincount(positions, minlength=len(found)) > 0
+        sums = np.column_stack([np.bincount(positions, column, len(found)) for column in scores.T])
+        self._parts = [(found[occurs], sums[occurs])]
         return self._parts[0][1]
 
 
