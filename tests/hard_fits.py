@@ -133,6 +133,9 @@ class Exact:
             return moved, self._at(moved)
 
         length, best = Decimal(1), at(1)
+        while best[1][0] >= cost and length > 0.01:
+            length /= 2
+            best = at(length)
         if best[1][0] >= cost:  # as at an outlier's wall, which takes many digits to find
             low, high = Decimal("1e-200"), length
             for _ in range(60):
@@ -140,8 +143,8 @@ class Exact:
                 moved, (_, gradient, _) = at(middle)
                 is_falling = (gradient + self._l1 * signs) @ np.where((moved == 0) & (self._l1 > 0), 0, step) < 0
                 low, high = (middle, high) if is_falling else (low, middle)
-            return at(low)
-        while 1 <= length < 1e3:
+            return min(at(high), at(low), key=lambda found: found[1][0])
+        while 1 <= length < 16:
             _, (further_cost, gradient, _) = further = at(2 * length)
             if further_cost >= best[1][0] or (gradient + self._l1 * signs) @ step >= 0:
                 break

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import fit, make_data, write, write_xy
+from support import fit, make_data, write, write_table, write_xy
 
 from mlfit.execution.local import LocalSource
 from mlfit.solvers.newton.newton_step import SmoothStepper
@@ -94,3 +94,28 @@ def test_ordinary_data_is_not_searched_for_outliers(monkeypatch, rows_visited):
     _, screened = rows_visited("fit-logistic t.csv --l2 1")
     monkeypatch.setattr("mlfit.objective.outliers._guess_usual", lambda blocks, width: np.zeros(width))
     assert rows_visited("fit-logistic t.csv --l2 1")[1] == screened + 3000
+
+
+def test_gradients_correct_the_sampled_hessian(monkeypatch, saving):
+    monkeypatch.setattr("mlfit.objective.objective._SAMPLE_ROWS", 2500)
+    monkeypatch.setattr("mlfit.objective.objective._SAMPLE_ROWS_PER_COEFFICIENT", 30)
+    random = np.random.default_rng(0)
+    levels = (60 * random.random(40_000) ** 2).astype(int)
+    write_table("t.csv", g=np.char.add("g", levels.astype(str)), y=random.gamma(2, np.exp(levels % 5 / 4)))
+    assert saving("fit-glm t.csv --family gamma", "mlfit.solvers.newton.sampled_step._POINTS", 1) >= 1
+
+
+def test_the_column_means_stand_in_for_an_intercept(words, saving):
+    assert (
+        saving("fit-logistic t.svm --l2 1 --no-intercept", "mlfit.objective.problem.Problem.uncentred_means", None) >= 3
+    )
+
+
+def test_the_samples_ridge_fades(monkeypatch, saving):
+    monkeypatch.setattr("mlfit.objective.objective._SAMPLE_ROWS", 5000)
+    random = np.random.default_rng(0)
+    latent = random.standard_normal((40_000, 1)) + random.standard_normal((40_000, 4))
+    levels = (6 / (1 + np.exp(-latent)) ** 2).astype(int)
+    y = 1 * (random.logistic(size=40_000) < random.standard_normal(6)[levels].sum(axis=1))
+    write_table("t.csv", **{f"g{k}": np.char.add("g", column.astype(str)) for k, column in enumerate(levels.T)}, y=y)
+    assert saving("fit-logistic t.csv --l2 1", "mlfit.solvers.newton.sampled_step.SampledStepper._ridge", 1e-3) >= 1

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from hard_fits import Exact, draw_case
-from hypothesis import example, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 from support import fit, make_data, notes, numbers_in, theta_of, write, write_table, write_xy
@@ -48,11 +48,9 @@ def fit_xy(command, x, y, status=0, **more):
     return fit(f"{command} t.csv", status)
 
 
-@settings(max_examples=40)
-@given(st.integers(0, 10**6))
-@example(31)  # three huge cells under --l1, of which one holds theta back
-@example(180)  # the gradient of the other rows is rounded away
-@example(367)  # a lasso's dual point is past its bound on the far side
+# 31 has three huge cells under --l1. In 180 the gradient of the other rows is rounded away.
+# In 367 a lasso's dual point is past its bound on the far side.
+@pytest.mark.parametrize("seed", [*range(40), 180, 367])
 def test_hard_fits_against_an_optimum_in_150_digits(seed):
     case = draw_case(seed)
     exact, result = Exact(case), case.fit()

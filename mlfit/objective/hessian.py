@@ -24,6 +24,7 @@ class Hessian:
 
     def __init__(self, problem: "Problem", expansion: Expansion) -> None:
         self.problem, self.expansion, self._objective = problem, expansion, problem.objective
+        self._corner: Floats | None = None  # of the matrix in theta, once a pass has shown it
 
     def times(self, vector: Floats) -> Floats:
         problem = self.problem
@@ -57,11 +58,11 @@ class Hessian:
     def of_intercepts(self) -> Floats:
         """Their square of the matrix. It needs the scores, and no product with the transpose."""
         problem, design, curvature = self.problem, self._objective.design, self.expansion.curvature
-        problem.count_pass(0.5)
+        if self._corner is None:
+            problem.count_pass(0.5)
+            self._corner = design.blocks.sum(lambda block: curvature(block).total()) / design.weight
         scale = problem.coordinates.to_theta(np.eye(1, problem.shape[0])[0])[0]
-        return design.blocks.sum(lambda block: curvature(block).total()) * (
-            scale**2 / design.weight / problem.cost_scale
-        )
+        return self._corner * (scale**2 / problem.cost_scale)
 
     def outliers_share_rows(self) -> bool:
         """Whether rows that are outlying in several columns leave those columns equal to four digits."""
@@ -98,6 +99,7 @@ class Hessian:
             return np.ones(problem.size)
         problem.count_pass()
         diagonal, intercept_row = objective.hessian_edge(self.expansion.curvature)
+        self._corner = intercept_row[:1, None] if intercept_row.ndim == 1 else None
         diagonal = problem.coordinates.diagonal(diagonal, intercept_row)
         if problem.l1 is None:
             # When few rows are still curved, most directions have the penalty's curvature exactly.

@@ -163,6 +163,15 @@ class Problem:
         return self.objective.design.outliers.exist
 
     @property
+    def uncentred_means(self) -> Floats | None:
+        """Without an intercept the columns cannot be centred, and their means w add w w' to the Hessian."""
+        objective = self.objective
+        if self.intercepts or not isinstance(self.coordinates, Scaled):
+            return None
+        means = self.coordinates.scales * objective.design.moments.means
+        return means * math.sqrt(objective.origin.curvature / self.cost_scale) if means.any() else None
+
+    @property
     def may_cancel(self) -> bool:
         """A row's loss may turn on the difference of two huge terms."""
         return len(self.objective.design.outliers.positions) * self.objective.scores_per_row > 1

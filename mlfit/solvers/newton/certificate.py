@@ -49,17 +49,15 @@ def _bound(model: Model, minimum: Minimum, allowed: float) -> tuple[float, RowTe
         rows = minimum.hessian.test(direction)
         return model.set_aside + minimum.expected_gap, rows, direction
 
-    bound, leading = ResidualBound(problem), slice(problem.intercepts)
+    bound, leading, slopes = ResidualBound(problem), slice(problem.intercepts), minimum.intercept_slopes
+    # The intercepts have no penalty, so a penalty's bound needs them exactly at their best.
+    if slopes is not None and bound.has_penalty and unless_collinear(inner(slopes, slopes), point.value) > allowed:
+        direction = direction.copy()
+        direction[leading] -= np.linalg.lstsq(minimum.hessian.of_intercepts(), slopes)[0]
     rows, product = RowTest(0, 0, 0.0), np.zeros_like(direction)
     if direction.any():
         rows, product = minimum.hessian.test_and_times(direction)
     slope = point.gradient + minimum.share * product
-    of_intercepts = inner(slope[leading], slope[leading])
-    if bound.has_penalty and not rows.overshooting and unless_collinear(of_intercepts, point.value) > allowed:
-        direction = direction.copy()
-        direction[leading] -= np.linalg.lstsq(minimum.share * minimum.hessian.of_intercepts(), slope[leading])[0]
-        rows, product = minimum.hessian.test_and_times(direction)
-        slope = point.gradient + minimum.share * product
 
     moved, bend = point.x + direction, minimum.share * inner(direction, product)
     remainder = _remainder(minimum, bound, moved, shortest_subgradient(moved, slope, problem.l1), point.value)

@@ -20,6 +20,7 @@ from mlfit.solvers.newton.newton_step import SlowSolves, forcing
 from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient
 
 _WORTH_FORMING = 60  # passes: about what a whole fit takes by products
+_SMALL_STEP = 1e-2  # of the cost: scores then move by about 0.1, and the Hessian's diagonal by under a tenth
 # These only bound one step's work. A step that is cut short is still downhill, and the next goes on from it.
 _MOST_ROUNDS, _MOST_PRODUCTS, _MOST_FACES = 400, 200, 30
 _LEVEL = 1e-10  # of the sum of its terms: a slope along a flat, which is known to eleven digits
@@ -46,6 +47,7 @@ class LassoStepper:
         self._problem, self._l1 = problem, problem.l1
         self._products, self._slow_solves, self._bound = 0, SlowSolves(), ResidualBound(problem)
         self._matrix: Floats | None = None
+        self._diagonal: Floats | None = None
 
     def step(self, model: Model, allowed: float, damping: float) -> Step:
         problem, hessian = self._problem, model.hessian
@@ -60,8 +62,14 @@ class LassoStepper:
             self._products += 1
             return hessian.times(vector) + damping * vector
 
-        diagonal = hessian.preconditioner() + damping
-        return self._minimise(model, allowed, times, diagonal, partial(_solve_iteratively, times, diagonal), False)
+        if self._diagonal is None or not model.is_whole:
+            self._diagonal = hessian.preconditioner()
+        diagonal = self._diagonal + damping
+        step = self._minimise(model, allowed, times, diagonal, partial(_solve_iteratively, times, diagonal), False)
+        is_alike = problem.loss.is_quadratic or step.decrease < _SMALL_STEP * abs(model.point.value)
+        if not (is_alike and model.is_whole) or problem.has_outliers:
+            self._diagonal = None
+        return step
 
     def step_with(self, matrix: Floats, model: Model, allowed: float, damping: float) -> Step:
         """With this matrix for the Hessian."""
@@ -82,6 +90,7 @@ class LassoStepper:
             first = size if math.isnan(first) else first
             remainder = self._bound(z, -descent, -descent / diagonal, point.value)
             minimum = Minimum(model.hessian, state.direction, state.decrease, remainder, lambda r: r / diagonal)
+            minimum = minimum._replace(intercept_slopes=state.slope[: self._problem.intercepts])
             is_rough_enough = size <= first * (1e-6 if is_formed else forcing(state.decrease, point))
             if minimum.expected_gap <= allowed or remainder <= allowed / 2:
                 break

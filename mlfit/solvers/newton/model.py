@@ -40,6 +40,7 @@ class Minimum(NamedTuple):
     remainder: float = 0.0  # what the solve's residual is expected to add to the gap
     precondition: Operator | None = None  # by which that residual is measured; None if there is only rounding
     share: float = 1.0  # the Hessian is a sample's, times this
+    intercept_slopes: Floats | None = None  # of the model there, if the solve knows them
 
     @property
     def expected_gap(self) -> float:

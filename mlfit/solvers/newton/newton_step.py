@@ -52,7 +52,7 @@ class SmoothStepper:
         # An outlier's curvature changes by any factor from one step to the next, so no old factor is of use.
         is_forced = (always_factor or problem.has_outliers) and problem.hessian_passes < math.inf
         self._forming = 0.0 if is_forced else problem.hessian_passes
-        self._products, self._slow_solves = 0, SlowSolves()
+        self._products, self._slow_solves, self._intercepts = 0, SlowSolves(), slice(problem.intercepts)
 
     @cached_property
     def bound(self) -> ResidualBound:
@@ -64,7 +64,16 @@ class SmoothStepper:
             return Step.to(Minimum(model.hessian, -gradient, inner(gradient, gradient) / 2))
         is_slow = self._forming > _CHEAP_HESSIAN
         if is_slow and (remainder := self.bound.by_ridge(gradient)) <= allowed:
-            return Step.to(Minimum(model.hessian, np.zeros_like(gradient), 0.0, remainder, np.copy))
+            return Step.to(
+                Minimum(
+                    model.hessian,
+                    np.zeros_like(gradient),
+                    0.0,
+                    remainder,
+                    np.copy,
+                    intercept_slopes=gradient[self._intercepts],
+                )
+            )
         iterates = is_slow if self._precondition is None else self._forming > 1
         iterates = iterates and (model.is_whole or self._forming == math.inf)
         return (self._iterate(model, allowed, damping) if iterates else None) or self._factor(model, damping)
@@ -94,7 +103,11 @@ class SmoothStepper:
                 return None
             self._products += products > 0
             remainder = self.bound(point.x, residual, correction, point.value)
-            step = Step.to(Minimum(hessian, solution, decrease, remainder, precondition))
+            step = Step.to(
+                Minimum(
+                    hessian, solution, decrease, remainder, precondition, intercept_slopes=-residual[self._intercepts]
+                )
+            )
             if step.expected_gap <= allowed or remainder <= allowed / 2:
                 break
             if products == _MOST_PRODUCTS:

@@ -24,7 +24,7 @@ class QuasiNewtonStepper:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self._newton = SmoothStepper(problem)
+        self._newton, self._means = SmoothStepper(problem), problem.uncentred_means
         self._history = np.zeros((_PAIRS, 2, problem.size), np.float32)  # moves, and changes in the gradient
         self._move_by_turn, self._turn_by_turn = np.zeros((_PAIRS, _PAIRS)), np.zeros((_PAIRS, _PAIRS))
         self._order: list[int] = []  # oldest first
@@ -34,13 +34,23 @@ class QuasiNewtonStepper:
     def step(self, model: Model, allowed: float, damping: float) -> Step:
         point = model.point
         if self._steps_left > 0 and self._newton.bound.by_ridge(point.gradient) > allowed:
-            direction = self._direction(point)
+            direction = self._deflated(self._direction(self._in_deflated(point)))
             decrease = -inner(point.gradient, direction) / 2
             if decrease > _EXHAUSTED * allowed:
                 self._steps_left -= 1
                 return Step(direction, decrease, may_stretch=False)
         self._steps_left = 0
         return self._newton.step(model, allowed, damping)
+
+    def _deflated(self, vector: Floats, power: float = -1 / 2) -> Floats:
+        """Times (I + w w') to this power, where the Hessian is about I + w w' for want of an intercept."""
+        if (means := self._means) is None:
+            return vector
+        size, rows = inner(means, means), vector.reshape(len(means), -1)
+        return (rows + np.outer(means, means @ rows * (((1 + size) ** power - 1) / size))).ravel()
+
+    def _in_deflated(self, point: Point) -> Point:
+        return point._replace(x=self._deflated(point.x, 1 / 2), gradient=self._deflated(point.gradient))
 
     def _direction(self, point: Point) -> Floats:
         rows = self._history.reshape(2 * _PAIRS, -1)
