@@ -8,44 +8,15 @@ import lzma
 import re
 from random import Random
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pets import HEADER, as_text, assert_same_as_plain, make_rows
 from support import fit, mlfit, process, refusal, write
 
 from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Request
 from mlfit.settings import FileSettings
-
-HEADER = ["size", "kind of pet", "rate", "y"]
-
-
-def make_rows(seed, count=200, kinds=("ant", "big, red", 'the "bee"', "two\nlines", "żółw; x|y")):
-    random = np.random.default_rng(seed)
-    sizes, rates = random.uniform(-5e4, 5e4, count).round(2).tolist(), random.random(count).round(5).tolist()
-    rates[7] = None
-    return [
-        [size, str(random.choice(kinds)), rate, round(random.normal(), 4)]
-        for size, rate in zip(sizes, rates, strict=True)
-    ]
-
-
-def as_text(rows, header=HEADER, decimal=".", gap="", **dialect):
-    def cell(value):
-        return gap if value is None else str(value).replace(".", decimal) if isinstance(value, float) else value
-
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows([header, *([cell(value) for value in row] for row in rows)])
-    return text.getvalue()
-
-
-def assert_same_as_plain(rows, line):
-    write("plain.csv", as_text(rows))
-    expected, result = fit("fit-linear plain.csv"), fit(f"fit-linear {line}")
-    assert result["train"]["rows"] == expected["train"]["rows"]
-    assert result["theta"] == pytest.approx(expected["theta"], rel=1e-11)
-    return result
 
 
 @settings(max_examples=80)
@@ -139,7 +110,7 @@ def test_a_formatted_number_far_down_a_plain_column():
         lambda text: "sep=,\n" + text,
         lambda text: "".join(f"{index},{line}" if index else line for index, line in enumerate(text.splitlines(True))),
         lambda text: "".join(f"{index or ''},{line}" for index, line in enumerate(text.splitlines(True))),
-        lambda text: text.replace("kind of pet", '"kind of pet"').replace(",,", ",?,").replace(",", " \t  "),
+        lambda text: text.replace("kind", '"kind"').replace(",,", ",?,").replace(",", " \t  "),
     ],
 )
 def test_as_people_type_it(tiny_pieces, change):

@@ -28,6 +28,7 @@ import xlsxwriter
 import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
+from pets import HEADER, as_text, assert_same_as_plain, make_rows
 from support import fit, mlfit, notes, process, refusal, write
 
 from mlfit.dataset.engine import start_engine
@@ -39,35 +40,9 @@ from mlfit.readers.workbooks.reader import rows_of
 from mlfit.readers.workbooks.sheet import as_text as sheet_as_text
 from mlfit.settings import FileSettings, ScaleSettings
 
-HEADER = ["size", "kind", "rate", "y"]
-
-
-def make_rows(seed, count=200, kinds=("ant", "big, red", 'the "bee"', "two\nlines", "żółw; x|y")):
-    random = np.random.default_rng(seed)
-    sizes, rates = random.uniform(-5e4, 5e4, count).round(2).tolist(), random.random(count).round(5).tolist()
-    rates[7] = None
-    return [
-        [size, str(random.choice(kinds)), rate, round(random.normal(), 4)]
-        for size, rate in zip(sizes, rates, strict=True)
-    ]
-
-
-def as_text(rows):
-    text = io.StringIO()
-    csv.writer(text).writerows([HEADER, *rows])
-    return text.getvalue()
-
 
 def as_table(rows):
     return pa.table(dict(zip(HEADER, zip(*rows, strict=True), strict=True)))
-
-
-def assert_same_as_plain(rows, line):
-    write("plain.csv", as_text(rows))
-    expected, result = fit("fit-linear plain.csv"), fit(f"fit-linear {line}")
-    assert result["train"]["rows"] == expected["train"]["rows"]
-    assert result["theta"] == pytest.approx(expected["theta"], rel=1e-11)
-    return result
 
 
 def as_frame(rows):

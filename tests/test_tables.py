@@ -75,6 +75,7 @@ def test_other_files_may_leave_the_unit_out_but_not_change_it():
         ("1a", "1b", "2a"),
         ("1A", "2A", "3A"),
         [f"{row}{seat}" for row in range(1, 31) for seat in "AB"],
+        ("2012PASS", "2013PASS", "2014PASS"),
         ("9am", "10am", "11am"),
         ("0", "1", "2", "3+"),
         ("+", "-"),

@@ -24,6 +24,7 @@ _FEWEST_SPELLINGS = 200  # which count the distinct ones to within 1 / sqrt(200)
 _TALLIES_IN_HAND = 8  # of one column: the sum so far, those of each thread, and what is waiting to be merged
 _LONGEST_SPELLING = 200  # bytes: half of what the engine allows for each level
 _MANY = 20  # more distinct values than a set of labels usually has
+_CODE = r"(?-i:0|(?:\d|1[0-2])[A-Zabceo]|\d+[A-Z]{4,})"  # 3D, 2a and 2013PASS have no unit
 _SCALE = r"\d\d?(?: ?\+| or more)?"  # 0, 1, 2, 3+ are levels, as the last is no number
 
 
@@ -132,9 +133,9 @@ def _judge(
 
 
 def _are_codes(spellings: pa.Array, measures: _Measures) -> bool:
-    """A letter is no unit after the few small numbers of 2D and 3D, or where it runs from A, as seats do."""
+    """Letters that run from A, as seats do, are no units either."""
     is_lettered = {"A", "B"} <= measures.units.keys() and arrow.matches(spellings, r"\d{1,3}[a-z]").all()
-    return bool(is_lettered or arrow.matches(spellings, r"0|(?:\d|1[0-2])(?-i:[A-Zabceo])").all())
+    return bool(is_lettered or arrow.matches(spellings, _CODE).all())
 
 
 def _find_measures(spellings: pa.Array, kinds: Ints, rows: Floats) -> _Measures:
