@@ -6,7 +6,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 MLFIT := $(BIN)/mlfit
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint data a9a bench accuracy docs
+.PHONY: demo test lint data a9a bench accuracy docs lesson
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.core
@@ -41,12 +41,15 @@ accuracy: $(VENV)/.peers
 docs: $(VENV)/.core
 	$(BIN)/python docs/generate_options.py
 
+lesson: $(VENV)/.plot $(if $(filter data/downloads,$(A9A)),data)
+	$(BIN)/python docs/generate_lesson.py "$(A9A)"
+
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.core
+$(VENV)/.test $(VENV)/.lint $(VENV)/.plot: $(VENV)/.%: $(VENV)/.core
 	$(INSTALL) --editable ".[$*]"
 	touch $@
 

@@ -26,7 +26,7 @@ WORK = HERE / "work"
 PUBLIC = ("a9a", "news20.bz2")
 # Settings from loosest to tightest, and the one to try first.
 TOLERANCES = [float(f"{digit}e{power}") for power in range(2, -11, -1) for digit in (3, 1)], 3e-3
-PASSES = [1, 2, 4, 8, 16, 32], 1
+PASSES = [1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256], 4
 LADDERS = {"sklearn-sgd": PASSES, "sklearn-sparse-sgd": PASSES, "sklearn-cholesky": ([0], 0)}
 DEFAULT_TOLERANCE = 1e-4
 GIVE_UP_SECONDS = 60

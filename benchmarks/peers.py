@@ -84,7 +84,8 @@ def sklearn(solver: str, job: Job) -> np.ndarray:
     x, y, _ = read(job.file)
     if job.task == "linear":
         return theta_of(Ridge(job.l2, solver=solver, copy_X=False).fit(x, y))
-    return theta_of(LogisticRegression(C=1 / job.l2, solver=solver, tol=job.setting, max_iter=10_000).fit(x, y))
+    penalty = {"C": 1 / (job.l1 + job.l2), "l1_ratio": job.l1 / (job.l1 + job.l2)}
+    return theta_of(LogisticRegression(**penalty, solver=solver, tol=job.setting, max_iter=10_000).fit(x, y))
 
 
 def sklearn_search(job: Job) -> np.ndarray:
@@ -151,7 +152,8 @@ def sklearn_sparse_sgd(job: Job) -> np.ndarray:
     from sklearn.linear_model import SGDClassifier
 
     x, y, _ = read(job.file)
-    model = SGDClassifier("log_loss", alpha=job.l2 / len(y), max_iter=int(job.setting), tol=None, random_state=0)
+    penalty = {"penalty": "l1" if job.l1 else "l2", "alpha": (job.l1 or job.l2) / len(y)}
+    model = SGDClassifier("log_loss", **penalty, max_iter=int(job.setting), tol=None, random_state=0)
     return theta_of(model.fit(x, y))
 
 
@@ -196,6 +198,7 @@ PEERS: dict[str, Callable[[Job], np.ndarray]] = {
     "sklearn-sparse-sgd": sklearn_sparse_sgd,
     "sklearn-predict": predict,
     **{f"sklearn-{name}": partial(sklearn, name) for name in ("cholesky", "newton-cholesky", "newton-cg", "lbfgs")},
+    "sklearn-saga": partial(sklearn, "saga"),
     **{f"script-{name}": partial(by_hand, name) for name in ("gd", "BFGS", "CG", "L-BFGS-B")},
 }
 
