@@ -132,7 +132,9 @@ class _Trial:
     def landscape(self) -> Landscape:
         if not self._is_solved:
             return Landscape(None)
-        condition = condition_number(self._reference.problem, self._optimum.x, self._coordinates)
+        condition = None  # where some thetas run off to infinity, so does it
+        if not any(note.kind == "partial-separation" for note in self._diagnosis.notes):
+            condition = condition_number(self._reference.problem, self._optimum.x, self._coordinates)
         return Landscape(self._optimum.cost, condition, self._contours() if self._has_contours else None)
 
     def _contours(self) -> Contours | None:

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from mlfit import limits, progress
 from mlfit.arrays import Floats
 from mlfit.objective.batch import Batch
@@ -48,9 +46,7 @@ class Batches:
             self._separate_columns(problem, problem.coordinates)
 
     def _separate_columns(self, problem: Problem, scaled: Scaled) -> None:
-        objective = problem.objective
-        if objective.penalty.strength.l2:
-            self._l2 = np.repeat(objective.penalty.l2 * scaled.scales**2 / scaled.cost_scale, objective.scores_per_row)
+        self._l2 = problem.l2
         if scaled.size > limits.FACTORED:
             with self._job.monitor.clock.paused():
                 from mlfit.objective.sparse_batch import SparseColumns
