@@ -178,6 +178,7 @@ FOOTERS = [
     "\nLegend\nb,break in series\n",
     "(900 rows)\n",
     "\x1a",
+    "```\n",
     "__________\n© Statistics office\n",
     "\n" + "All of this is a long note on the method.\n" * 200,
 ]

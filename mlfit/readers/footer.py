@@ -15,7 +15,7 @@ LONGEST_FOOTER = 1 << 16
 
 # Ctrl-Z ended a file under DOS.
 _MARKED = re.compile(
-    r"[\s\"]*(#+ |©|\x1a|_{4}|[*†]+\)? *[^\W\d]|\(\d+ rows?\b"
+    r"[\s\"]*(#+ |©|\x1a|_{4}|```|[*†]+\)? *[^\W\d]|\(\d+ rows?\b"
     r"|(sources?|(foot)?notes?|quellen?|fuente|fonte|copyright) ?:)",
     re.I,
 )
