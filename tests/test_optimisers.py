@@ -24,7 +24,7 @@ from support import (
 import mlfit as api
 from mlfit.objective.batch import Batch
 from mlfit.report.curves import chart_rows
-from mlfit.solvers.first_order import inertia, schedule, truncation
+from mlfit.solvers.first_order import inertia, schedule, svrg, truncation
 
 TOLERANCES = {"gd": 1e-9, "momentum": 1e-9, "nesterov": 1e-9, "svrg": 1e-9, "sgd": 1e-3, "adam": 1e-3}
 
@@ -176,6 +176,25 @@ def test_a_rate_that_grows_follows_a_cost_that_flattens(monkeypatch, method):
     assert needed < passes(line) / 1.3
 
 
+def test_a_proximal_ridge_keeps_a_column_in_tiny_units_from_setting_the_rate(monkeypatch):
+    x, y = make_data(0, "logistic", units=False)
+    write_xy("t.csv", x * [1, 1, 1, 1e-3], y)
+    line = "fit-logistic t.csv --l2 1 --method svrg --precondition scale"
+    needed = passes(line)
+    monkeypatch.setattr("mlfit.objective.problem.Problem.l2", None)
+    assert needed < passes(line) / 3
+
+
+def test_svrg_repeats_an_epoch_that_did_harm(monkeypatch):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((200, 3))
+    write_xy("t.csv", x, (random.random(200) < expit(x @ [5, 5, 5])).astype(int))
+    line = "fit-logistic t.csv --method svrg --batch-size 2"
+    needed = passes(line)
+    monkeypatch.setattr(svrg, "ROUNDING", math.inf)
+    assert needed < passes(line) / 1.5
+
+
 def test_a_users_method_can_ask_for_batches():
     x, y = make_data(0, "logistic")
     write_xy("t.csv", x, y)
@@ -222,6 +241,16 @@ def test_set_up_is_charged_to_each_run_that_uses_it():
     assert gd["iterations"] > 5
     assert all(0 < run["setup_seconds"] < run["seconds"] for run in (gd, newton, *again))
     assert fit("compare t.csv --methods gd --no-precondition")["runs"][0]["setup_seconds"] == 0
+
+
+@pytest.mark.parametrize("model", ["--absorb firm", "--family negative-binomial", "--family poisson --absorb firm"])
+def test_compare_runs_on_the_cost_that_a_fit_would(model):
+    random = np.random.default_rng(0)
+    x, firms = random.standard_normal((300, 2)), random.integers(9, size=300)
+    write_xy("t.csv", x, random.poisson(random.gamma(3, np.exp(x[:, 0] / 2 + firms / 4))), firm=firms)
+    command = "fit-glm" if "family" in model else "fit-linear"
+    for run in fit(f"compare t.csv {model} --methods svrg,newton --l2 0,5")["runs"]:
+        assert run["cost"] == pytest.approx(fit(f"{command} t.csv {model} --l2 {run['l2']}")["cost"], rel=2e-6)
 
 
 def test_a_named_method_names_its_coordinates():

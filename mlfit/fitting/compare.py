@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from copy import copy
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from mlfit.fitting.solve import choose_coordinates, named_coordinates, solve
 from mlfit.fitting.training import Training, load_loss, prepare
 from mlfit.inference.diagnosis import diagnose
 from mlfit.objective.coordinates import Scaled
+from mlfit.objective.design import Design
 from mlfit.objective.penalty import Strength
 from mlfit.objective.problem import Problem
 from mlfit.settings import Settings, SolverSettings
@@ -45,6 +45,7 @@ def compare(methods: Sequence[Method], settings: Settings) -> Comparison:
         training = prepare(dataset, custom_loss, settings, engine.budget)
         for strength in listed_strengths(settings.model):
             started = time.perf_counter()
+            training, _ = settle(training, strength)
             trial = _Trial(dataset, training, strength, precondition)
             patience = max(_SHORTEST_TIME_LIMIT, round(_PATIENCE * (time.perf_counter() - started)))
             solver = solver._replace(time_limit=solver.time_limit or patience)
@@ -67,19 +68,22 @@ def _with_each_rate(methods: Sequence[Method], solver: SolverSettings) -> Iterat
             yield method, solver._replace(learning_rate=rate)
 
 
+def _afresh(training: Training) -> Training:
+    """A design remembers its sums over the rows. This one knows none, so that a set-up pays for its own."""
+    design = training.design
+    return training._replace(design=Design(design.blocks, design.centres, design.name, design.budget, design.start))
+
+
 class _Trial:
     """One penalty: its optimum, the coordinates of its runs, and what they took to set up."""
 
     def __init__(self, dataset: Dataset, training: Training, strength: Strength, precondition: str) -> None:
-        # A design remembers its sums over the rows, so each set-up has a copy that knows none, and pays for its own.
-        design = training.design
-        training, _ = settle(training._replace(design=copy(design)), strength)
-        objective = training._replace(design=copy(design)).objective(strength)
+        objective = _afresh(training).objective(strength)
         started = time.perf_counter()
         self._coordinates = named_coordinates(precondition, training, objective)
         self._setup = Setup(precondition, 0.0 if precondition == "none" else time.perf_counter() - started)
 
-        self._dataset, self._training = dataset, training._replace(design=copy(design))
+        self._dataset, self._training = dataset, _afresh(training)
         started, tol = time.perf_counter(), min(training.settings.solver.tol or TOLERANCE, 1e-10)
         self._reference = self._training.reference(strength, tol, for_newton=False)
         self._newtons_seconds = time.perf_counter() - started

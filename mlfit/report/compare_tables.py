@@ -38,6 +38,11 @@ def _legend(comparison: Comparison) -> Text:
         "* the fastest to converge; passes: over the data; gap: cost / optimum - 1.",
         f"A run's time includes setting up its columns. Each had at most {comparison.time_limit:g} s.",
     ]
+    first = comparison.finished[0]
+    if settled := ["the absorbed effects"] * bool(first.settings.data.absorb) + list(
+        first.model.family.ancillary_names
+    ):
+        lines.append(f"Found beforehand, and off the clock: {' and '.join(settled)}.")
     others = {run.solution.method: run.setup.precondition for run in comparison.finished}
     for method, precondition in others.items():
         if precondition != comparison.precondition:

@@ -10,7 +10,7 @@ from mlfit.solvers.stopping import Status
 
 _SMALLEST_GAP = 1e-10
 _HEADROOM = 100  # times the start: enough to see a run diverge, and no more
-_LONGEST_OVERRUN = 3
+_OVERRUN, _CONVERGED_OVERRUN = 3, 15  # times the longest smooth run
 
 
 class Chart(NamedTuple):
@@ -83,10 +83,14 @@ def _heights(run: Run, optimum: float | None) -> list[float]:
 
 def _right(runs: list[Run], xs: list[list[float]]) -> float | None:
     """Where to cut off noisy runs, or those out of time, that went on so long as to squeeze the rest to nothing."""
-    ends = {id(run): its[-1] for run, its in zip(runs, xs, strict=True)}
-    whole = [ends[id(run)] for run in runs if not is_noisy(run) and run.solution.status != Status.TIME_LIMIT]
-    right = _LONGEST_OVERRUN * max(whole, default=0.0)
-    return right if len(whole) > 1 and 0 < right < max(ends.values()) else None
+    ends = [(run, its[-1]) for run, its in zip(runs, xs, strict=True)]
+    smooth = [end for run, end in ends if not is_noisy(run) and run.solution.status != Status.TIME_LIMIT]
+    if len(smooth) < 2:
+        return None
+    longest = max(smooth)
+    converged = (end for run, end in ends if run.solution.status == Status.CONVERGED)
+    right = max([_OVERRUN * longest, *(end for end in converged if end <= _CONVERGED_OVERRUN * longest)])
+    return right if 0 < right < max(end for _, end in ends) else None
 
 
 def is_noisy(run: Run) -> bool:

@@ -106,7 +106,7 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
         axes.plot(*chart.marked, "ko", markersize=10, fillstyle="none", label="chosen")
     axes.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
     if chart.right:
-        axes.set_xlim(-0.03 * chart.right, chart.right)
+        axes.set_xlim(-0.03 * chart.right, 1.03 * chart.right)
     if chart.top:
         axes.set_ylim(min(min(ys) for _, ys in chart.lines.values()) / 3, chart.top)
     if chart.log_x:  # within a decade or so matplotlib would label each minor tick, and they would overprint

@@ -54,9 +54,9 @@ class Batches:
             self._columns = columns if columns.share_held < _SPARSE_SHARE else None
 
     @property
-    def share_held(self) -> float:
-        """Of x, by the usual batch."""
-        return self._columns.share_held if self._columns else 1.0
+    def stride(self) -> int:
+        """In how many updates the batches move as many coefficients as x has. Work on all of x waits that long."""
+        return math.ceil(1 / self._columns.share_held) if self._columns else 1
 
     def __iter__(self) -> Iterator[Batch]:
         problem = self._job.problem
@@ -69,10 +69,10 @@ class Batches:
         return point.value, self._columns.from_problem(point.gradient) if self._columns else point.gradient
 
     def report(self, x: Floats) -> None:
-        """After each update. x may change afterwards, and is copied only if the monitor needs it."""
+        """After each update. x may change afterwards."""
         monitor, update = self._job.monitor, self._job.monitor.iterations + 1
         looks = update % self.per_pass == 0 or (update < self.per_pass and update % self._first_looks == 0)
-        if looks or monitor.trace or self._columns is None or update == self._job.settings.max_iter:
+        if looks or monitor.trace or update % self.stride == 0 or update == self._job.settings.max_iter:
             with monitor.clock.paused():
                 self._reported = self._in_problem(x)
         monitor.step(self._reported, examine=looks)

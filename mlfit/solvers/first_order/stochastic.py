@@ -1,6 +1,5 @@
 """Stochastic gradient descent: x = x - rate g, with the gradient of one batch."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -25,8 +24,7 @@ def solve(job: Job) -> None:
 
 
 def _solve_averaged(batches: Batches, x: Floats, has_l1: bool) -> None:
-    # Averaging moves all of x, so it waits until the batches have moved as many coefficients.
-    schedule = Schedule(len(x), batches.per_pass, stride=math.ceil(1 / batches.share_held), keeps_zeros=has_l1)
+    schedule = Schedule(len(x), batches.per_pass, batches.stride, keeps_zeros=has_l1)
     rate = BatchRate(batches.size)
     truncation = Truncation(len(x), batches.per_pass) if has_l1 else None
     for batch in batches:
