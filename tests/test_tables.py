@@ -408,6 +408,11 @@ def test_carriage_returns_and_one_last_line_feed(end):
     assert_fits("t.csv")
 
 
+def test_a_cell_longer_than_the_csv_module_allows():
+    write("t.csv", f"x,g,y\n1,{'a' * 200_000},\n" + rows("{x},a,{y}"))
+    assert_fits("t.csv --drop g")
+
+
 def test_dollars_group_their_thousands():
     write("t.csv", "x,y\n" + rows('"${x},000",{y}000'))
     assert_fits("t.csv")

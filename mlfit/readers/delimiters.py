@@ -2,6 +2,7 @@
 
 import csv
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ ALIGNED = " "  # any run of spaces and tabs
 NO_DELIMITER = "\x1f"
 PLAIN_NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?\s*")
 
-csv.field_size_limit(1 << 30)
+_CSV_LIMIT = threading.Lock()
 
 
 def separators(delimiter: str) -> bytes:
@@ -39,7 +40,7 @@ class Dialect(NamedTuple):
             quoting=csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE,
         )
         lines_before = 0
-        for cells in reader:
+        while (cells := _next_record(reader)) is not None:
             if any(map(str.strip, cells)):
                 yield Row(lines_before, reader.line_num, cells)
             lines_before = reader.line_num
@@ -54,3 +55,13 @@ class Dialect(NamedTuple):
     def has_literal_strays(self) -> bool:
         """Programs that write tabs often quote nothing, as no cell needs it."""
         return self.delimiter == "\t" and self.has_quotes and self.quotes_may_stray
+
+
+def _next_record(reader: Iterator[list[str]]) -> list[str] | None:
+    """The csv module's limit on the size of a cell is the whole process's, so it is lifted only for a moment."""
+    with _CSV_LIMIT:
+        before = csv.field_size_limit(1 << 30)
+        try:
+            return next(reader, None)
+        finally:
+            csv.field_size_limit(before)

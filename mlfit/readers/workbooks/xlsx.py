@@ -20,7 +20,7 @@ from mlfit.readers.workbooks.sheet import UNCALCULATED, Merge
 
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d+):[A-Z]+(\d+)""")
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,3})(\d+"[^>]*+(?<!/)>)')  # beyond column Z, and not empty
-_PLACE = re.compile(rb'(<(?:row|c) r="[A-Z]*)(\d+)')
+_PLACE = re.compile(rb'(<(?:row|c)\b[^>]*? r="[A-Z]*)(\d+)')
 _WIDEST_GAP = 26
 _FEWEST_ROW_BYTES = len('<row r="1"><c r="A1"><v>1</v></c></row>')
 
