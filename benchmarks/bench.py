@@ -112,7 +112,7 @@ def loosest(reaches: Callable[[float], bool | None], ladder: Sequence[float], fi
 
 
 def calibrate(row: Fit) -> dict[str, float | None]:
-    """Each peer's loosest setting that reaches the gap, or None. mlfit's own answer is checked too."""
+    """Each peer's loosest setting that reaches the gap, or None. mlfit is listed too if it does not reach it."""
     if row.gap is None:
         return dict.fromkeys(row.peers, DEFAULT_TOLERANCE)
     if (saved := WORK / f"settings-{row.name}.json").exists():
@@ -128,8 +128,8 @@ def calibrate(row: Fit) -> dict[str, float | None]:
         answer = WORK / "theta.json"
         measure(mlfit_command(row, 1e-9), answer)
         optimum = cost(answer)
-        measure(mlfit_command(row, row.gap) + row.options.split(), answer)
-        assert cost(answer) <= optimum * (1 + row.gap), "mlfit missed its own tolerance"
+        is_there = measure(mlfit_command(row, row.gap) + row.options.split(), answer, GIVE_UP_SECONDS)
+        assert not is_there or cost(answer) <= optimum * (1 + row.gap), "mlfit missed its own tolerance"
 
         def reaches(peer: str, setting: float) -> bool | None:
             command, theta = peer_command(row, peer, setting)
@@ -140,6 +140,7 @@ def calibrate(row: Fit) -> dict[str, float | None]:
             return gap <= (row.gap or 0)
 
         settings = {peer: loosest(partial(reaches, peer), *LADDERS.get(peer, TOLERANCES)) for peer in row.peers}
+    settings |= {} if is_there else {"mlfit": None}
     saved.write_text(json.dumps(settings))
     return settings
 
@@ -148,12 +149,15 @@ def run_fit(row: Fit) -> str:
     settings = calibrate(row)
     able = {peer: setting for peer, setting in settings.items() if setting is not None}
     commands = [peer_command(row, peer, setting)[0] for peer, setting in able.items()]
-    ours, *theirs = best_of([mlfit_command(row, row.gap) + row.options.split(), *commands])
-    ranked = sorted(zip(theirs, able, strict=True))
+    own = [] if "mlfit" in settings else [mlfit_command(row, row.gap) + row.options.split()]
+    timings, late = best_of([*own, *commands]), f"not there in {GIVE_UP_SECONDS} s"
+    ours = timings.pop(0) if own else None
+    ranked = sorted(zip(timings, able, strict=True))
     peers = [f"{peer} {timing}" for timing, peer in ranked]
-    peers += [f"{peer} not there in {GIVE_UP_SECONDS} s" for peer in settings if peer not in able]
-    ratio = f"{ranked[0][0].seconds / ours.seconds:.1f}x" if ranked else "-"
-    return f"| {row.name} | {ratio} | {f'{row.target:g}x' if row.target else '-'} | {ours} | {'; '.join(peers)} |"
+    peers += [f"{peer} {late}" for peer in row.peers if peer not in able]
+    ratio = f"{ranked[0][0].seconds / ours.seconds:.1f}x" if ranked and ours else "-"
+    target = f"{row.target:g}x" if row.target else "-"
+    return f"| {row.name} | {ratio} | {target} | {ours or late} | {'; '.join(peers)} |"
 
 
 def run_pair(row: Pair) -> str:
