@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from support import (
+    CANCER,
     EXAMPLES,
     cost_and_gradient,
     fit,
@@ -145,8 +146,8 @@ def passes(line):
 
 @pytest.mark.parametrize(
     ("module", "name", "without"),
-    [(schedule, "_cosine", lambda left, right: 0.0), (truncation, "_WINDOW", 0)],
-    ids=["a rate that falls under noise", "truncation with a memory"],
+    [(schedule, "_cosine", lambda left, right: 0.0), (schedule, "_MOST_IF_NOISY", 1), (truncation, "_WINDOW", 0)],
+    ids=["a rate that falls under noise", "and far", "truncation with a memory"],
 )
 def test_what_sgd_needs_for_an_l1_penalty_on_words(monkeypatch, module, name, without):
     write_words()
@@ -161,8 +162,15 @@ def test_sgd_keeps_its_rate_up_for_the_first_passes(monkeypatch):
     x = random.standard_normal((100, 2))
     write_xy("t.csv", x, (random.random(100) < expit(x @ [4, 4])).astype(int))
     needed = passes("fit-logistic t.csv --method sgd")
-    monkeypatch.setattr(schedule, "_LEVEL_PASSES", 1 / 4)
+    monkeypatch.setattr(schedule, "_LEAST", 2)
     assert needed < passes("fit-logistic t.csv --method sgd") / 1.5
+
+
+def test_noise_in_steep_directions_does_not_starve_the_flat_ones(monkeypatch):
+    line = f"fit-logistic {CANCER} --l2 1 --method adam --max-iter 7000 --tol 0.01"
+    assert fit(line)["status"] == "converged"
+    monkeypatch.setattr(schedule, "_MOST", math.inf)
+    assert fit(line)["status"] == "max-iter"
 
 
 @pytest.mark.parametrize("method", ["momentum", "nesterov"])
@@ -276,6 +284,13 @@ def test_a_penalty_that_predicts_one_class_shows_as_that():
     report = mlfit("compare t.csv --methods newton --l2 1e9").stdout
     assert report.count(f"{1 - y.mean():.2%}") == 2
     assert all(heading in report for heading in ("majority class", "log loss", "AUC", "passes"))
+
+
+def test_a_run_that_blows_up_at_once_leaves_the_top_of_the_chart():
+    write_xy("t.csv", *make_data(0, "linear"))
+    chart = chart_rows(api.compare("t.csv", methods="gd,newton", learning_rate=1e9, plot="-")._comparison)[0][0]
+    start, end = chart.lines["gd 1e+09"][1]
+    assert start < chart.top < end
 
 
 def test_the_lines_and_paths_of_a_comparison():

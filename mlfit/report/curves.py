@@ -6,6 +6,7 @@ from mlfit.fitting.result import Comparison, CrossValidation, Run
 from mlfit.report import layout
 from mlfit.report.coordinates import COLUMNS, condition, run_label
 from mlfit.report.safety import printable
+from mlfit.solvers.monitor import Record
 from mlfit.solvers.stopping import Status
 
 _SMALLEST_GAP = 1e-10
@@ -67,7 +68,7 @@ def _comparison_charts(comparison: Comparison) -> list[list[Chart]]:
         ceiling = _HEADROOM * start if any(max(its) > _HEADROOM * start > 0 for its in heights.values()) else None
         noisy, row = frozenset(label for label, run in zip(heights, runs, strict=True) if is_noisy(run)), []
         for field, x_label in (("passes", "passes over the data"), ("seconds", "seconds")):
-            xs = [[getattr(record, field) for record in run.solution.trace] for run in runs]
+            xs = [[getattr(record, field) for record in _records(run)] for run in runs]
             lines = {label: (its, heights[label]) for label, its in zip(heights, xs, strict=True)}
             y_label, is_positive = "gap" if optimum else "cost", all(min(its) > 0 for its in heights.values())
             chart = Chart(title, x_label, y_label, lines, log_y=is_positive, noisy=noisy)
@@ -76,8 +77,18 @@ def _comparison_charts(comparison: Comparison) -> list[list[Chart]]:
     return charts
 
 
+def _records(run: Run) -> list[Record]:
+    """The step on which a run blew up has no record, and is drawn as leaving the top of the chart."""
+    solution = run.solution
+    first, last = solution.trace[0], solution.trace[-1]
+    if solution.status != Status.DIVERGED or last.iteration == solution.iterations:
+        return solution.trace
+    cost = max(last.cost, _HEADROOM**2 * abs(first.cost))
+    return [*solution.trace, last._replace(cost=cost, seconds=solution.seconds, passes=solution.usage.passes)]
+
+
 def _heights(run: Run, optimum: float | None) -> list[float]:
-    costs = [record.cost for record in run.solution.trace]
+    costs = [record.cost for record in _records(run)]
     return [max((cost - optimum) / abs(optimum), _SMALLEST_GAP) for cost in costs] if optimum else costs
 
 

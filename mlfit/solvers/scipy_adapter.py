@@ -69,7 +69,7 @@ def solve_custom(job: Job) -> None:
         method = load_function("--method", job.method.name)
     functions = _Functions(job.problem)
     arguments = {"fun": functions.value, "jac": functions.gradient, "hessp": functions.hessian_times}
-    if job.problem.hessian_price < np.inf:
+    if job.problem.hessian_passes < np.inf:
         arguments["hess"] = functions.hessian
     options, report = dict(job.settings.solver_option), None
     if "batches" in inspect.signature(method).parameters:

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from mlfit.objective.sparse_batch import SparseColumns
 
 _UPDATES_PER_PASS = 128
-_SMALLEST, _LARGEST = 16, 4096  # rows. A smaller batch takes no less time, and a larger none less for each row
+_SMALLEST, _LARGEST = 16, 4096  # rows: below, an update's time is all overhead, and above, none of it is
 _FIRST_LOOKS, _ROWS_BETWEEN_LOOKS = 4, 100_000  # during the first pass, which may be more than tall data needs
-_SPARSE_SHARE = 0.7  # of the columns. A batch that holds more gains nothing by leaving out the rest
+_SPARSE_SHARE = 0.7  # of the columns. Past it, picking them out would save little
 
 
 class Batches:

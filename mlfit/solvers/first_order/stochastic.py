@@ -24,7 +24,7 @@ def solve(job: Job) -> None:
 
 
 def _solve_averaged(batches: Batches, x: Floats, has_l1: bool) -> None:
-    schedule = Schedule(len(x), batches.per_pass, batches.stride, keeps_zeros=has_l1)
+    schedule = Schedule(len(x), batches.per_pass, batches.stride, has_l1)
     rate = BatchRate(batches.size)
     truncation = Truncation(len(x), batches.per_pass) if has_l1 else None
     for batch in batches:

@@ -17,6 +17,7 @@ class Truncation:
     def __init__(self, size: int, per_pass: int) -> None:
         self._subgradients: Floats = np.zeros(size)
         self._window = _WINDOW * per_pass
+        self._cut = self._thresholds = self._subgradients  # of the last step
 
     def step(self, batch: Batch, x: Floats, gradient: Floats, rate: float) -> Floats:
         """With a window of nothing this is `batch.step`. `keep` must follow the step that is taken."""
