@@ -79,29 +79,12 @@ class Objective:
         loss = self.loss
         total, intercept, features = self.design.blocks.sum(lambda block: _loss_and_gradient(loss, block, theta))
         cost = float(total) / self.design.weight + self.penalty.value(theta)
-        return cost, self._penalised(intercept, features, theta, self.design.weight)
+        return cost, self.penalised(intercept, features, theta)
 
-    def batch_gradient(self, batch: Block, theta: Floats) -> Floats:
-        """An unbiased estimate of the gradient, from a uniform sample of the rows."""
-        _, intercept, features = _loss_and_gradient(self.loss, batch, theta)
-        return self._penalised(intercept, features, theta, self._expected_weight(batch))
-
-    def batch_cost(self, batch: Block, theta: Floats) -> float:
-        total = batch.weighted(self.loss.values(batch.scores(theta), batch.target)).sum()
-        return float(total) / self._expected_weight(batch) + self.penalty.value(theta)
-
-    def batch_curvature(self, batch: Block, direction: Floats) -> float:
-        """direction' H direction on a sample of the rows, were the loss as curved as at the origin."""
-        change = batch.times(direction)
-        bend = self.origin.curvature * inner(batch.weighted(change), change) / self._expected_weight(batch)
-        return bend + inner(self.penalty.gradient(direction), direction)
-
-    def _expected_weight(self, batch: Block) -> float:
-        return batch.rows * self.design.weight / self.design.rows
-
-    def _penalised(self, intercept: Floats, features: Floats, theta: Floats, weight: float) -> Floats:
+    def penalised(self, intercept: Floats, features: Floats, theta: Floats) -> Floats:
+        """Sums over all the rows, as a mean with the L2 penalty's gradient."""
         result = with_intercept(intercept, features)
-        result /= weight
+        result /= self.design.weight
         if self.penalty.strength.l2:
             result += self.penalty.gradient(theta)
         return result
@@ -110,7 +93,7 @@ class Objective:
         intercept, features = self.design.blocks.sum(
             lambda block: block.correlate(curvature_of(block).times(block.times(vector)))
         )
-        return self._penalised(intercept, features, vector, self.design.weight)
+        return self.penalised(intercept, features, vector)
 
     def hessian_edge(self, curvature_of: CurvatureOf) -> tuple[Floats, Floats]:
         """The Hessian's diagonal, and its row for the intercept."""
@@ -151,10 +134,6 @@ class Objective:
             lambda block: (expansion.loss_set_aside(block), *block.correlate(expansion.terms(block).slopes))
         )
         return loss / self.design.weight, self.penalised(intercept, features, expansion.theta)
-
-    def penalised(self, intercept: Floats, features: Floats, theta: Floats) -> Floats:
-        """Sums over all the rows, as a mean with the L2 penalty's gradient."""
-        return self._penalised(intercept, features, theta, self.design.weight)
 
     def reported(self, theta: Floats) -> Floats:
         """Theta as users see it."""

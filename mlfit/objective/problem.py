@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats, Mask, inner, same
-from mlfit.matrices.block import Block
+from mlfit.arrays import Floats, Mask, same
 from mlfit.objective.coordinates import Coordinates, Scaled, Whitened
-from mlfit.objective.cost_model import hessian_passes
+from mlfit.objective.cost_model import hessian_passes, square_bytes
 from mlfit.objective.expansion import Expansion
 from mlfit.objective.hessian import Hessian
 from mlfit.objective.objective import Objective
@@ -122,26 +121,16 @@ class Problem:
     def _scaled(self, cost: float) -> float:
         return math.inf if math.isnan(cost) else cost / self.cost_scale
 
-    def batch_gradient(self, batch: Block, x: Floats) -> Floats:
-        self.count_pass(batch.rows / self.objective.design.rows)
-        self.usage.gradient_evaluations += 1
-        return self.pull_back(self.objective.batch_gradient(batch, self.theta(x)))
-
-    def batch_curvature(self, batch: Block, direction: Floats) -> float:
-        bend = self.objective.batch_curvature(batch, self.theta(direction)) / self.cost_scale
-        return bend / (inner(direction, direction) or 1.0)
-
     def share_before_wall(self, point: Point, direction: Floats, rate: float) -> float:
         """Of a step along which the value begins to fall at this rate, of which the wall may take a tenth."""
-        objective, unit = self.objective, self.cost_scale * self.objective.design.weight
+        design, loss, theta, change = self.objective.design, self.loss.exact, self.theta(point.x), self.theta(direction)
+        rate *= self.cost_scale * design.weight / 10
         self.count_pass()
-        arguments = (
-            objective.loss.exact,
-            self.theta(point.x),
-            self.theta(direction),
-            rate * unit / 10,
-        )
-        return min(objective.design.blocks.collect(lambda block: share_before_wall(block, *arguments)))
+        return min(design.blocks.collect(lambda block: share_before_wall(block, loss, theta, change, rate)))
+
+    def require_square(self, user: str) -> None:
+        """Memory for square matrices of the coefficients."""
+        self.objective.design.budget.require(square_bytes(self.size), user)
 
     def hessian(self, x: Floats) -> Hessian:
         return Hessian(self, Expansion(self.objective.loss, self.theta(x)))

@@ -40,7 +40,9 @@ class Reference:
     def sharp_optimum(self, near: Floats | None = None) -> Optimum:
         """Known to this tolerance, even if a run has vouched for it at its own."""
         known = self.optimum(near)
-        is_rough = known.cost - known.floor > allowance(self.tol, known.cost, self.problem.objective.origin.cost)
+        is_rough = known.cost - known.floor > allowance(
+            self.tol, known.cost, self.problem.value_at_zero * self.problem.cost_scale
+        )
         if known.status == Status.CONVERGED and is_rough and not self._has_searched:
             found = self._search(known.x)
             self.known = known = known if found.status == Status.STALLED else found

@@ -9,7 +9,6 @@ from mlfit.arrays import Floats
 from mlfit.errors import UsageError
 from mlfit.families.loss import Loss
 from mlfit.objective.coordinates import Coordinates
-from mlfit.objective.cost_model import square_bytes
 from mlfit.objective.objective import Objective
 from mlfit.objective.problem import Problem, Usage
 from mlfit.settings import SolverSettings
@@ -53,7 +52,7 @@ def _check_size(method: Method, problem: Problem) -> None:
             f"{method.name} cannot cope with {problem.size} coefficients: it {reason}, and its limit is "
             f"{method.most_coefficients}. Use L-BFGS-B or auto."
         )
-    problem.objective.design.budget.require(square_bytes(problem.size), method.name)
+    problem.require_square(method.name)
 
 
 def run_method(

@@ -5,16 +5,16 @@ Each round solves one, moves towards its solution without letting a sign change,
 """
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats, Mask, inner
+from mlfit.arrays import Floats, inner
 from mlfit.matrices.factor import EPSILON
 from mlfit.objective.problem import Problem
-from mlfit.solvers.newton.conjugate import Operator, conjugate_gradients
+from mlfit.solvers.newton.conjugate import Operator
+from mlfit.solvers.newton.faces import FaceRoots, Solve, on_face, solve_formed, solve_iteratively
 from mlfit.solvers.newton.model import Minimum, Model, Step, gap_for
 from mlfit.solvers.newton.newton_step import SlowSolves, forcing
 from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient
@@ -22,23 +22,13 @@ from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient
 _WORTH_FORMING = 60  # passes: about what a whole fit takes by products
 _SMALL_STEP = 1e-2  # of the cost: scores then move by about 0.1, and the Hessian's diagonal by under a tenth
 # These only bound one step's work. A step that is cut short is still downhill, and the next goes on from it.
-_MOST_ROUNDS, _MOST_PRODUCTS, _MOST_FACES = 400, 200, 30
-_LEVEL = 1e-10  # of the sum of its terms: a slope along a flat, which is known to eleven digits
-
-
-class _Solved(NamedTuple):
-    direction: Floats
-    negligible: float  # the squared size of a move against the signs that is not worth another solve
-    bend: Floats | None = None  # the Hessian times the direction, if that is known
+_MOST_ROUNDS, _MOST_FACES = 400, 30
 
 
 class _State(NamedTuple):
     direction: Floats  # kept apart from x, whose last digit is too coarse for it
     slope: Floats  # of the model's smooth part
     decrease: float
-
-
-Solve = Callable[[Floats, Mask, Floats, Floats], _Solved]
 
 
 class LassoStepper:
@@ -65,7 +55,7 @@ class LassoStepper:
         if self._diagonal is None or not model.is_whole:
             self._diagonal = hessian.preconditioner()
         diagonal = self._diagonal + damping
-        step = self._minimise(model, allowed, times, diagonal, partial(_solve_iteratively, times, diagonal), False)
+        step = self._minimise(model, allowed, times, diagonal, partial(solve_iteratively, times, diagonal), False)
         is_alike = problem.loss.is_quadratic or step.decrease < _SMALL_STEP * abs(model.point.value)
         if not (is_alike and model.is_whole) or problem.has_outliers:
             self._diagonal = None
@@ -75,7 +65,7 @@ class LassoStepper:
         """With this matrix for the Hessian."""
         matrix = matrix + damping * np.eye(len(matrix))
         diagonal = np.where(matrix.diagonal() > 0, matrix.diagonal(), EPSILON**2)
-        solve = partial(_solve_formed, matrix, diagonal)
+        solve = partial(solve_formed, matrix, diagonal)
         return self._minimise(model, allowed, matrix.__matmul__, diagonal, solve, True)
 
     def _minimise(
@@ -98,7 +88,7 @@ class LassoStepper:
                 break
             signs = np.sign(np.where(z != 0, z, descent))
             move = partial(self._move, point.x, state, signs, times)
-            if (moved := move(*_on_face(solve, descent, z, signs, diagonal)) or move(descent / diagonal)) is None:
+            if (moved := move(*on_face(solve, descent, z, signs, diagonal)) or move(descent / diagonal)) is None:
                 break
             state = moved
         else:
@@ -109,13 +99,13 @@ class LassoStepper:
         """Outliers can round the other rows out of a formed matrix, so each face gets an accurate root of its own.
         The minimum is exact once a face's solution keeps its signs, and leaves every zero clearly in place."""
         point, hessian, is_penalised = model.point, model.hessian, self._l1 > 0
-        rounding, solver = hessian.gradient_rounding(), _FaceRoots(model, self._problem.fitted_entries & ~is_penalised)
+        rounding, solver = hessian.gradient_rounding(), FaceRoots(model, self._problem.fitted_entries & ~is_penalised)
         state = _State(np.zeros_like(point.x), point.gradient, 0.0)
         for _ in range(_MOST_FACES):
             z = point.x + state.direction
             descent = -shortest_subgradient(z, state.slope, self._l1)
             signs = np.sign(np.where(z != 0, z, descent)) * is_penalised
-            direction = _on_face(solver, descent, z, signs, np.ones_like(z))[0]
+            direction = on_face(solver, descent, z, signs, np.ones_like(z))[0]
             bend = hessian.times(direction)
             if not solver.is_accurate or ((z + direction) * signs < 0).any():
                 if (moved := self._move(point.x, state, signs, hessian.times, direction, bend)) is None:
@@ -156,63 +146,3 @@ class LassoStepper:
                 return _State(total, state.slope + bend, state.decrease - linear - quadratic)
             length = max(length / 4, first_crossing) if length > first_crossing else length / 4
         return None
-
-
-def _on_face(solve: Solve, descent: Floats, z: Floats, signs: Floats, diagonal: Floats) -> tuple[Floats, Floats | None]:
-    """Newcomers that the solution would move against their signs are held at zero, and the rest solved again."""
-    free = signs != 0
-    while True:
-        direction, negligible, bend = solve(descent, free, z, signs)
-        contrary = np.where(z == 0, np.minimum(direction * signs, 0), 0)
-        if not inner(contrary, contrary * diagonal) > negligible:
-            return direction, bend
-        free = free & (contrary == 0)
-
-
-class _FaceRoots:
-    def __init__(self, model: Model, always_free: Mask) -> None:
-        self._model, self._always_free, self.is_accurate = model, always_free, False
-        self.factor: Floats = np.empty(0)
-
-    def __call__(self, descent: Floats, free: Mask, z: Floats, signs: Floats) -> _Solved:
-        problem = self._model.hessian.problem
-        root = self._model.hessian.root(self._model.point.theta_gradient, free | self._always_free)
-        self.factor = problem.locate_root(root.directions)
-        # Along a flat the model is straight, and falls until a coefficient reaches zero.
-        flats = problem.locate_root(root.flats)
-        pulls = descent @ flats
-        pulls[np.abs(pulls) <= _LEVEL * ((np.abs(descent) + np.abs(self._model.point.gradient)) @ np.abs(flats))] = 0
-        self.is_accurate = root.is_accurate and not pulls.any()
-        if not pulls.any():
-            return _Solved(self.factor @ (descent @ self.factor), negligible=0.0)
-        direction = (flats * pulls)[:, np.flatnonzero(pulls)[0]]
-        crossing = np.min(-z / direction, where=(direction * signs < 0) & (z != 0), initial=np.inf)
-        # Where none does, it is the rows without curvature that pull, and the line search must stop them.
-        length = crossing if crossing < np.inf else abs(self._model.point.value) / inner(descent, direction)
-        return _Solved(direction * length, negligible=0.0)
-
-
-def _solve_formed(matrix: Floats, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats) -> _Solved:
-    scales = diagonal[free] ** -0.5
-    face = matrix[np.ix_(free, free)] * scales * scales[:, None]
-    np.fill_diagonal(face, 1 + 1e-12)  # dependent columns may be free together
-    direction = np.zeros_like(z)
-    direction[free] = scales * np.linalg.solve(face, scales * descent[free])
-    return _Solved(direction, negligible=0.0)
-
-
-def _solve_iteratively(
-    times: Operator, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats
-) -> _Solved:
-    weights = free / diagonal
-    iterates = conjugate_gradients(times, lambda residual: residual * weights, descent)
-    progress = next(iterates)
-    first = progress.residual_size
-    for products, progress in enumerate(iterates, 1):
-        # Once much of the step lies beyond zero, it is the signs that need work and not the solve.
-        beyond = np.minimum((z + progress.solution) * signs, 0)
-        is_off_face = inner(beyond, beyond * diagonal) > max(progress.residual_size, 0.2 * progress.decrease)
-        if is_off_face or progress.residual_size <= 0.01 * first or products == _MOST_PRODUCTS:
-            break
-    # Stopping a larger move could undo the gain.
-    return _Solved(progress.solution, 2 * progress.decrease, descent - progress.residual)
