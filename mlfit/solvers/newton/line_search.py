@@ -29,7 +29,8 @@ def first_trials(problem: Problem, point: Point, step: Step) -> tuple[Point, flo
     """For a step that ignores some rows: if it runs into them, no length is of any use."""
     for length in (1.0, 0.25):
         trial = problem.at(point.x + length * step.direction)
-        if trial.value < point.value - 2 * _ARMIJO * length * step.decrease:
+        has_fallen = trial.value < point.value - 2 * _ARMIJO * length * step.decrease
+        if has_fallen and not _is_on_wall(problem, _slope(problem, trial, step.direction), step):
             return trial, length
     return None
 
@@ -39,6 +40,11 @@ def _slope(problem: Problem, point: Point, direction: Floats) -> float:
     if problem.l1 is None:
         return inner(point.gradient, direction)
     return inner(point.gradient + problem.l1 * np.sign(np.where(point.x != 0, point.x, -direction)), direction)
+
+
+def _is_on_wall(problem: Problem, slope: float, step: Step) -> bool:
+    """Part of the way up an outlier's wall the cost may still be lower, but no curvature shows the way back."""
+    return problem.has_outliers and slope > 2 * step.decrease * _WALL**0.5
 
 
 def _longest(problem: Problem, point: Point, step: Step) -> float:
@@ -61,8 +67,7 @@ def _backtrack(problem: Problem, point: Point, step: Step) -> tuple[Point, float
         steepness = new_slope if problem.loss.is_likelihood else abs(new_slope)
         has_levelled = steepness <= _SLOPE_ROUNDING * size - slope / 2 and rise <= _COST_ERROR * size
         is_all_rounding = max(rise, step.decrease) <= COST_ROUNDING * size
-        # Part of the way up an outlier's wall the cost may still be lower, but no curvature shows the way back.
-        is_on_wall = problem.has_outliers and new_slope > -(_WALL**0.5) * slope and not is_all_rounding
+        is_on_wall = _is_on_wall(problem, new_slope, step) and not is_all_rounding
         if math.isfinite(new_slope) and (has_fallen or has_levelled or is_all_rounding) and not is_on_wall:
             return trial, length
         if problem.loss.is_likelihood and (is_on_wall or not rise <= _WALL * size):
