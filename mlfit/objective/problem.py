@@ -183,10 +183,6 @@ class Problem:
         return float(np.max(np.abs(outliers.farthest) / outliers.usual, initial=1))
 
     @property
-    def is_uneven(self) -> bool:
-        return self.objective.design.is_uneven
-
-    @property
     def rounding(self) -> float:
         return self.objective.origin.rounding / self.cost_scale
 

@@ -19,7 +19,7 @@ from mlfit.solvers.newton.sampled_step import SampledStepper
 _MOST_ITERATIONS = 10_000  # L-BFGS steps on many classes can take thousands
 _MOST_NEWTON_STEPS = 200  # with outliers, where all are Newton's, and any more are a crawl through rounding
 _MOST_IDLE = 4  # steps that gain nothing
-_SETTLED_MOVE = 1e-2  # of a score: one more step leaves its row's curvature right to four digits
+_SETTLED_MOVE = 0.02  # of a score: the last step leaves half its square, and a standard error right to four digits
 _MOST_SETTLING = 6  # steps; from a move of 1, Newton's method needs three
 _SAMPLE_GAIN = 1e-3  # of the cost: past this only a sample's noise is left to fit, and its rare features would run away
 
@@ -126,7 +126,7 @@ class _Backoff:
 
 def _is_settled(problem: Problem, certificate: Certificate) -> bool:
     """A row that adds nothing to the cost may yet decide a theta and its standard error."""
-    matters = problem.is_uneven and not problem.is_penalised
+    matters = problem.hessian_passes < math.inf and not problem.is_penalised
     return not matters or certificate.rows is None or certificate.rows.largest_move <= _SETTLED_MOVE
 
 

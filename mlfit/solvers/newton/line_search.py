@@ -59,13 +59,14 @@ def _longest(problem: Problem, point: Point, step: Step) -> float:
 def _backtrack(problem: Problem, point: Point, step: Step) -> tuple[Point, float] | None:
     direction, slope, size = step.direction, -2 * step.decrease, abs(point.value)
     length, walls = _longest(problem, point, step), 0
+    tolerated = min(_COST_ERROR * size, abs(problem.value_at_zero - point.value))  # never to above the start
     for _ in range(_MOST_CUTS):
         trial = problem.at(point.x + (direction if length == 1 else length * direction))
         rise, new_slope = trial.value - point.value, _slope(problem, trial, direction)
         has_fallen = rise < _ARMIJO * length * slope
         # Where rounding hides a small decrease, the slope of a convex cost still shows it.
         steepness = new_slope if problem.loss.is_likelihood else abs(new_slope)
-        has_levelled = steepness <= _SLOPE_ROUNDING * size - slope / 2 and rise <= _COST_ERROR * size
+        has_levelled = steepness <= _SLOPE_ROUNDING * size - slope / 2 and rise <= tolerated
         is_all_rounding = max(rise, step.decrease) <= COST_ROUNDING * size
         is_on_wall = _is_on_wall(problem, new_slope, step) and not is_all_rounding
         if math.isfinite(new_slope) and (has_fallen or has_levelled or is_all_rounding) and not is_on_wall:
