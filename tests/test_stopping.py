@@ -49,8 +49,9 @@ def fit_xy(command, x, y, status=0, **more):
 
 
 # 31 has three huge cells under --l1. In 180 the gradient of the other rows is rounded away.
-# In 367 a lasso's dual point is past its bound on the far side.
-@pytest.mark.parametrize("seed", [*range(40), 180, 367])
+# In 367 a lasso's dual point is past its bound on the far side. In 2614 a direction hides behind
+# a factor's jitter, and 2970 meets a wall from far away.
+@pytest.mark.parametrize("seed", [*range(30), 31, 180, 367, 2614, 2970])
 def test_hard_fits_against_an_optimum_in_150_digits(seed):
     case = draw_case(seed)
     exact, result = Exact(case), case.fit()

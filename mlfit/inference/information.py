@@ -12,7 +12,7 @@ from mlfit.objective.expansion import FLAT, Expansion, without
 from mlfit.objective.hessian_root import Root, hessian_root
 from mlfit.objective.objective import Objective
 
-_DIGITS = 8
+_DIGITS = 7  # of a variance: up to an inflation factor of 1e7, the formed matrix serves as it is
 _STATIONARY = 1e-9  # of the cost at zero: the default tolerance, which Newton's last step goes far beyond
 _SEPARATING = 10 * FLAT  # the stopping rule leaves every row that runs off with a loss under FLAT
 

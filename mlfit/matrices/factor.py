@@ -36,6 +36,11 @@ def inverse_cholesky(matrix: Floats, cutoff: float) -> Floats:
 
 def inverse_root(matrix: Floats, ridge: float = 0.0) -> Floats:
     """F with F F' = (M + ridge I)^-1, for M positive semidefinite. A flat direction gets a huge entry, not none."""
+    return jittered_inverse_root(matrix, ridge)[0]
+
+
+def jittered_inverse_root(matrix: Floats, ridge: float = 0.0) -> tuple[Floats, float]:
+    """Also the share of its diagonal that had to be added to the matrix."""
     diagonal = np.maximum(matrix.diagonal(), 0) + ridge
     scale = 1 / np.sqrt(np.where(diagonal > 0, diagonal, EPSILON**2))
     scaled = matrix * scale * scale[:, None]
@@ -44,7 +49,7 @@ def inverse_root(matrix: Floats, ridge: float = 0.0) -> Floats:
         factor = inverse_cholesky(scaled, jitter / 4)
         if factor.diagonal().all():
             break
-    return factor * scale[:, None]
+    return factor * scale[:, None], jitter
 
 
 def orthogonalise(columns: Floats, cutoff: float, noise: Floats) -> tuple[Floats, Floats]:

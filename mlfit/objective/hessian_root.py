@@ -12,12 +12,12 @@ import numpy as np
 from mlfit.arrays import Floats, Mask, along_rows
 from mlfit.execution.source import total
 from mlfit.matrices.block import Block, with_intercept
-from mlfit.matrices.factor import EPSILON, inverse_root
+from mlfit.matrices.factor import EPSILON, jittered_inverse_root
 from mlfit.objective.expansion import Expansion, Terms
 from mlfit.objective.objective import Objective
 
-_MOST_ROUNDS = 12  # each gains up to seven digits, and rows differ by 1e37 with the largest common fill value
-_SETTLED = 1e4  # a round that magnifies no squared length by more leaves twelve digits
+_MOST_ROUNDS = 16  # each gains five to seven digits, and rows differ by 1e37 with the largest common fill value
+_SETTLED = 10  # a round that magnifies no squared length by more loses one digit of the sound directions'
 _CANCELLED = 32 * EPSILON  # of the sum of the sizes of a score's terms
 _VANISHED = 1e-11  # likewise: far clear of that, and under what makes a column dependent
 _NEARLY_FLAT = EPSILON**0.5  # of the other rows' curvature
@@ -47,8 +47,8 @@ def hessian_root(objective: Objective, expansion: Expansion, fitted: Mask, gradi
     is_free = _identified(objective, fitted, diagonal)
     is_curved = diagonal > _UNDERFLOW
     curved, empty = np.flatnonzero(is_free & is_curved), np.flatnonzero(is_free & ~is_curved)
-    factor = inverse_root(matrix[np.ix_(curved, curved)])
-    is_doubtful = EPSILON * (diagonal[curved] @ np.square(factor)) > 10.0**-digits
+    factor, jitter = jittered_inverse_root(matrix[np.ix_(curved, curved)])
+    is_doubtful = jitter * (diagonal[curved] @ np.square(factor)) > 10.0**-digits
     directions, flats = np.zeros((len(matrix), len(curved))), np.zeros((len(matrix), len(empty)))
     directions[curved], flats[empty, np.arange(len(empty))] = factor, 1
     del matrix, factor
@@ -79,9 +79,9 @@ def _completed(objective: Objective, expansion: Expansion, known: Root, doubtful
         # Where the sound directions explained nearly all, what is left must be measured before it is used.
         is_settled = bool((_SETTLED * rest.diagonal() > square.diagonal()).all())
         if is_settled and len(rest):
-            factor = inverse_root(rest)
+            factor, jitter = jittered_inverse_root(rest)
             doubtful, slopes = doubtful @ factor, slopes @ factor
-            is_settled = bool((square.diagonal() @ np.square(factor) < _SETTLED).all())
+            is_settled = bool((square.diagonal() @ np.square(factor) < _SETTLED).all()) and jitter < EPSILON**0.5
         if is_settled:
             return Root(np.hstack([sound, doubtful]), np.append(known.slopes, slopes), flats, flat_slopes, True)
     return Root(sound, known.slopes, flats, flat_slopes, is_accurate=False)

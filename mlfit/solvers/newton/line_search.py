@@ -58,7 +58,7 @@ def _longest(problem: Problem, point: Point, step: Step) -> float:
 
 def _backtrack(problem: Problem, point: Point, step: Step) -> tuple[Point, float] | None:
     direction, slope, size = step.direction, -2 * step.decrease, abs(point.value)
-    length, walls = _longest(problem, point, step), 0
+    length, walls, is_at_foot = _longest(problem, point, step), 0, False
     tolerated = min(_COST_ERROR * size, abs(problem.value_at_zero - point.value))  # never to above the start
     for _ in range(_MOST_CUTS):
         trial = problem.at(point.x + (direction if length == 1 else length * direction))
@@ -68,12 +68,13 @@ def _backtrack(problem: Problem, point: Point, step: Step) -> tuple[Point, float
         steepness = new_slope if problem.loss.is_likelihood else abs(new_slope)
         has_levelled = steepness <= _SLOPE_ROUNDING * size - slope / 2 and rise <= tolerated
         is_all_rounding = max(rise, step.decrease) <= COST_ROUNDING * size
-        is_on_wall = _is_on_wall(problem, new_slope, step) and not is_all_rounding
+        is_on_wall = _is_on_wall(problem, new_slope, step) and not (is_all_rounding or is_at_foot)
         if math.isfinite(new_slope) and (has_fallen or has_levelled or is_all_rounding) and not is_on_wall:
             return trial, length
         if problem.loss.is_likelihood and (is_on_wall or not rise <= _WALL * size):
             share = problem.share_before_wall(point, length * direction, -length * slope)
-            length *= share if share < 1 else 0.5
+            is_at_foot = share < 1  # where the slope is steep too, but the row has curvature
+            length *= share if is_at_foot else 0.5
             if (walls := walls + 1) > _MOST_WALLS or not length:
                 break
         else:
