@@ -9,8 +9,10 @@ from mlfit.arrays import Floats
 from mlfit.families.loss import Loss
 from mlfit.matrices.block import Block
 from mlfit.matrices.factor import EPSILON
+from mlfit.objective.expansion import FLAT
 
 _SHORT_OF_IT = 1 - 4096 * EPSILON  # the scores at the new theta will round differently
+_CURVED = 1.0  # a row of little weight could afford to lose more, but a log loss is straight from there on
 
 
 def share_before_wall(block: Block, loss: Loss, theta: Floats, direction: Floats, rate: float) -> float:
@@ -24,12 +26,14 @@ def share_before_wall(block: Block, loss: Loss, theta: Floats, direction: Floats
         return 1.0
     rows, z, moves = block.take(steep), z[steep], moves[steep]
     before, slope = rows.weighted(values[steep]).sum(), rows.weighted(tangents[steep]).sum()
+    was_flat = values[steep] <= FLAT
 
     # Positive floats are ordered as their bits are, so this bisects first the exponent and then the digits.
     low, high = 0, int(np.float64(1).view(np.int64))
     while high - low > 1:
         middle = (low + high) // 2
         share = np.int64(middle).view(np.float64)
-        after = rows.weighted(loss.values(z + share * moves, rows.target)).sum()
-        low, high = (middle, high) if after <= before / _SHORT_OF_IT + share * (slope + rate) else (low, middle)
+        after = loss.values(z + share * moves, rows.target)
+        is_low = rows.weighted(after).sum() <= before / _SHORT_OF_IT + share * (slope + rate)
+        low, high = (middle, high) if is_low and (after[was_flat] <= _CURVED).all() else (low, middle)
     return float(np.int64(low).view(np.float64)) * _SHORT_OF_IT
