@@ -5,6 +5,7 @@ This process imports nothing large, because a child's peak memory starts from it
 """
 
 import json
+import math
 import os
 import re
 import shlex
@@ -19,7 +20,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from rows import FITS, PAIRS, Fit, Pair
+from rows import ESTIMATES, FITS, PAIRS, Estimate, Fit, Pair
 
 HERE = Path(__file__).parent
 WORK = HERE / "work"
@@ -83,7 +84,8 @@ def mlfit_command(row: Fit, tol: float | None) -> list[str]:
     path = input_path(row.file)
     files = sorted(map(str, path.iterdir())) if path.is_dir() else [str(path)]
     penalty = ["--l1", str(row.l1), "--l2", str(row.l2)]
-    return ["mlfit", f"fit-{row.task}", *files, *penalty, "--json", *(["--tol", str(tol)] if tol else [])]
+    command = [f"fit-{row.task}"] if row.task in ("linear", "logistic") else ["fit-glm", "--family", row.task]
+    return ["mlfit", *command, *files, *row.terms.split(), *penalty, "--json", *(["--tol", str(tol)] if tol else [])]
 
 
 def peer_command(row: Fit, peer: str, setting: float) -> tuple[list[str], Path]:
@@ -160,6 +162,22 @@ def run_fit(row: Fit) -> str:
     return f"| {row.name} | {ratio} | {target} | {ours or late} | {'; '.join(peers)} |"
 
 
+def run_estimate(row: Estimate) -> str:
+    file = str(input_path(row.file))
+    commands = [
+        ["mlfit", *shlex.split(row.command), file, "--json"],
+        ["Rscript", "fixest.R", file, row.fixest, row.coefficient],
+    ]
+    answers = [WORK / "theta.json", WORK / "theta.txt"]
+    for command, answer in zip(commands, answers, strict=True):
+        measure(command, answer)
+    report = json.loads(answers[0].read_text())
+    for key, number in zip(("theta", "std_error"), answers[1].read_text().split(), strict=True):
+        assert math.isclose(report[key][row.coefficient], float(number), rel_tol=1e-4), f"fixest has other {key}"
+    ours, theirs = best_of(commands)
+    return f"| {row.name} | {theirs.seconds / ours.seconds:.1f}x | {row.target:g}x | {ours} | fixest {theirs} |"
+
+
 def run_pair(row: Pair) -> str:
     def command(text: str) -> list[str]:
         return shlex.split(re.sub(r"\{(.*?)\}", lambda name: shlex.quote(str(input_path(name[1]))), text))
@@ -168,10 +186,11 @@ def run_pair(row: Pair) -> str:
     return f"| {row.name} | {first.seconds / second.seconds:.2f} | {row.at_most:.2g} | {first} | {second} |"
 
 
-def can_run(row: Fit | Pair) -> bool:
+def can_run(row: Fit | Estimate | Pair) -> bool:
     needs_liblinear = isinstance(row, Fit) and any(peer.startswith("liblinear") for peer in row.peers)
-    if needs_liblinear and not shutil.which("liblinear-train"):
-        print(f"Skipping {row.name}: liblinear-train is not installed.", file=sys.stderr)
+    program = "Rscript" if isinstance(row, Estimate) else "liblinear-train" if needs_liblinear else None
+    if program and not shutil.which(program):
+        print(f"Skipping {row.name}: {program} is not installed.", file=sys.stderr)
         return False
     if absent := [name for name in PUBLIC if name in row[1] and not input_path(name).exists()]:
         print(f"Skipping {row.name}: MLFIT_REFERENCE_DATA has no libsvm/{absent[0]}.", file=sys.stderr)
@@ -180,13 +199,17 @@ def can_run(row: Fit | Pair) -> bool:
 
 
 def main(names: Sequence[str]) -> None:
-    if unknown := set(names) - {row.name for row in (*FITS, *PAIRS)}:
-        sys.exit(f"No row {min(unknown)}. The rows are: {' '.join(row.name for row in (*FITS, *PAIRS))}")
+    known = [row.name for row in (*FITS, *ESTIMATES, *PAIRS)]
+    if unknown := set(names) - set(known):
+        sys.exit(f"No row {min(unknown)}. The rows are: {' '.join(known)}")
     WORK.mkdir(exist_ok=True)
     print("| Row | Speed-up | Target | mlfit | Peers, fastest first |\n|---|---|---|---|---|")
     for fit in FITS:
         if (not names or fit.name in names) and can_run(fit):
             print(run_fit(fit), flush=True)
+    for estimate in ESTIMATES:
+        if (not names or estimate.name in names) and can_run(estimate):
+            print(run_estimate(estimate), flush=True)
     print("\n| Row | Time ratio | At most | First | Second |\n|---|---|---|---|---|")
     for pair in PAIRS:
         if (not names or pair.name in names) and can_run(pair):

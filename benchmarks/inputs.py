@@ -18,6 +18,12 @@ random = np.random.default_rng(2027)
 def outcome(z: np.ndarray, task: str) -> np.ndarray:
     if task == "linear":
         return 100 + 10 * (z + random.standard_normal(len(z)))
+    if task == "poisson":
+        return random.poisson(np.exp(z / 2))
+    if task == "gamma":
+        return (1000 * random.gamma(2, np.exp(z / 2) / 2)).round(2) + 0.01
+    if task == "tweedie":
+        return (1000 * random.gamma(random.poisson(np.exp(z / 4) / 2), np.exp(z / 4))).round(2)
     if z.ndim == 2:
         return (z + random.gumbel(size=z.shape)).argmax(axis=1)
     return (random.random(len(z)) < expit(z)).astype(int)
@@ -35,14 +41,53 @@ def dense(rows: int, columns: int, task: str, classes: int = 2, decimals: int | 
     return pl.DataFrame(x, schema=[f"x{index}" for index in range(columns)]).with_columns(y=pl.Series(y))
 
 
-def mixed(rows: int, level_counts: tuple[int, ...]) -> pl.DataFrame:
+def mixed(rows: int, level_counts: tuple[int, ...], task: str = "logistic") -> pl.DataFrame:
     table = dense(rows, 10, "linear")
     z = (table["y"].to_numpy() - 100) / 20
     for index, count in enumerate(level_counts):
         codes = (count * random.random(rows) ** 2).astype(int)
         z = z + random.standard_normal(count)[codes] / 2
         table = table.with_columns(pl.Series(f"c{index}", [f"level_{code}" for code in range(count)]).gather(codes))
-    return table.drop("y").with_columns(y=pl.Series(outcome(z, "logistic")))
+    return table.drop("y").with_columns(y=pl.Series(outcome(z, task)))
+
+
+def wages(rows: int) -> pl.DataFrame:
+    age, tenure = random.uniform(18, 70, rows).round(2), random.exponential(6, rows).round(2)
+    educ, female = random.integers(8, 21, rows), random.integers(2, size=rows)
+    region, sector = random.integers(8, size=rows), random.integers(12, size=rows)
+    z = 1.5 + np.sin(age / 20) + (0.07 - 0.01 * female) * educ + random.normal(0, 0.1, (8, 12))[region, sector]
+    z += tenure * random.normal(0.01, 0.004, 8)[region] - 2e-4 * tenure**2 + random.normal(0, 0.4, rows)
+    columns = {"age": age, "tenure": tenure, "educ": educ, "female": female, "region": region, "sector": sector}
+    names = {name: pl.format(name + "{}", name) for name in ("region", "sector")}
+    return pl.DataFrame(columns | {"wage": np.exp(z).round(3)}).with_columns(**names)
+
+
+def panel(workers: int, firms: int, years: int, task: str) -> pl.DataFrame:
+    """A worker moves in one year of five, to firms of uneven sizes. The features go with all three effects."""
+    worker, year = np.divmod(np.arange(workers * years), years)
+    spell = np.cumsum((random.random(len(year)) < 0.2) | (year == 0)) - 1
+    firm = (firms * random.random(spell[-1] + 1) ** 1.5).astype(int)[spell]
+    effects = 0.5 * random.standard_normal(workers)[worker] + 0.4 * random.standard_normal(firms)[firm] + 0.03 * year
+    x = (random.standard_normal((4, len(year))) + effects).round(5)
+    y = outcome(2 * (np.array([0.3, -0.2, 0.1, 0.05]) @ x + effects), task).round(5)
+    features = {f"x{index}": column for index, column in enumerate(x)}
+    return pl.DataFrame({"worker": worker + 1, "firm": firm + 1, "year": 2010 + year, **features, "y": y})
+
+
+def documents(rows: int, words: int, length: int) -> pl.DataFrame:
+    """Prose with Zipf's word frequencies, in which common words are short, and with capitals and punctuation."""
+    sizes = (2 + np.log2(2 + np.arange(words)) / 2.5 + random.integers(3, size=words)).astype(int)
+    vocabulary = pl.Series(["".join(random.choice(list("etaoinshrdlucmfwypvbgk"), size)) for size in sizes])
+    spellings = pl.concat([vocabulary, vocabulary + ",", vocabulary + ".", vocabulary.str.to_titlecase()])
+    lengths = 1 + random.gamma(3, length / 3, rows).astype(int)
+    ranks = (words ** random.random(lengths.sum())).astype(int) - 1
+    row = np.repeat(np.arange(rows), lengths)
+    spelt = spellings.gather(ranks + words * random.choice(4, len(ranks), p=[0.8, 0.06, 0.06, 0.08]))
+    table = (
+        pl.DataFrame({"row": row, "body": spelt}).group_by("row", maintain_order=True).agg(pl.col("body").str.join(" "))
+    )
+    z = np.bincount(row, random.standard_normal(words)[ranks]) / np.sqrt(lengths)
+    return table.select("body", y=pl.Series(outcome(2 * (z - z.mean()), "logistic")))
 
 
 def one_hot(rows: int) -> sparse.csr_array:
@@ -117,6 +162,14 @@ INPUTS: dict[str, Callable[[Path], None]] = {
     "small.csv": partial(write_table, partial(dense, 100, 3, "linear")),
     "mixed.csv": partial(write_table, partial(mixed, 1_000_000, (2, 5, 12, 50, 200))),
     "levels.csv": partial(write_table, partial(mixed, 1_000_000, (5, 10_000))),
+    **{
+        f"{task}.csv": partial(write_table, partial(mixed, 1_000_000, (2, 5, 12, 50, 200), task))
+        for task in ("poisson", "gamma", "tweedie")
+    },
+    "wages.csv": partial(write_table, partial(wages, 1_000_000)),
+    "panel.csv": partial(write_table, partial(panel, 200_000, 20_000, 10, "linear")),
+    "panel-counts.csv": partial(write_table, partial(panel, 200_000, 20_000, 10, "poisson")),
+    "documents.csv": partial(write_table, partial(documents, 200_000, 100_000, 51)),
     "onehot.svm": partial(write_libsvm, partial(one_hot, 1_000_000)),
     "text.svm": partial(write_libsvm, partial(text, 300_000, 100_000, 68)),
     "text-small.svm": partial(write_libsvm, partial(text, 30_000, 30_000, 68)),

@@ -9,7 +9,16 @@ from pathlib import Path
 
 import numpy as np
 from peers import read
-from scipy.special import logsumexp
+from scipy.special import logsumexp, xlogy
+
+# Half of each row's deviance. Tweedie's is for a power of 1.5.
+LOSSES = {
+    "linear": lambda z, y: (z - y) ** 2 / 2,
+    "logistic": lambda z, y: np.logaddexp(0, z) - y * z if z.ndim == 1 else logsumexp(z, 1) - z[np.arange(len(y)), y],
+    "poisson": lambda z, y: xlogy(y, y) - y * z - y + np.exp(z),
+    "gamma": lambda z, y: z - np.log(y) + y * np.exp(-z) - 1,
+    "tweedie": lambda z, y: 2 * (y * np.exp(-z / 2) + np.exp(z / 2)) - 4 * np.sqrt(y),
+}
 
 
 def load_theta(path: Path, names: list[str]) -> np.ndarray:
@@ -31,10 +40,7 @@ def main(file: str, task: str, l1: float, l2: float) -> None:
     for line in sys.stdin:
         theta = load_theta(Path(line.strip()), names)
         z = x @ theta[1:] + theta[0]
-        if task == "linear":
-            losses = (z - y) ** 2 / 2
-        else:
-            losses = np.logaddexp(0, z) - y * z if z.ndim == 1 else logsumexp(z, axis=1) - z[np.arange(len(y)), y]
+        losses = LOSSES[task](z, y)
         print((losses.sum() + l2 * np.square(theta[1:]).sum() / 2 + l1 * np.abs(theta[1:]).sum()) / len(y), flush=True)
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+SKLEARN_SOLVERS = ("cholesky", "newton-cholesky", "newton-cg", "lbfgs", "saga", "liblinear")
 SEARCHED = [10.0**power for power in range(5, -3, -1)]
 
 
@@ -44,6 +45,11 @@ def read(file: str, text_as_codes: bool = False) -> tuple[Any, np.ndarray, list[
 
     table = read_table(file)
     y, table = table["y"].to_numpy(), table.drop("y")
+    if "body" in table.columns:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        words = TfidfVectorizer()
+        return words.fit_transform(table["body"]), y, [f"body:{word}" for word in words.get_feature_names_out()]
     numbers, texts = table.select(pl.exclude(pl.String)), table.select(pl.col(pl.String))
     if not texts.width:
         return numbers.to_numpy(), y, numbers.columns
@@ -70,7 +76,8 @@ def glum(job: Job) -> np.ndarray:
 
     x, y, _ = read(job.file, text_as_codes=True)
     model = GeneralizedLinearRegressor(
-        family="normal" if job.task == "linear" else "binomial",
+        family={"linear": "normal", "logistic": "binomial", "tweedie": "tweedie (1.5)"}.get(job.task, job.task),
+        link="auto" if job.task in ("linear", "logistic") else "log",
         alpha=(job.l1 + job.l2) / len(y),
         l1_ratio=job.l1 / (job.l1 + job.l2),
         gradient_tol=job.setting,
@@ -197,8 +204,7 @@ PEERS: dict[str, Callable[[Job], np.ndarray]] = {
     "sklearn-sgd": sklearn_sgd,
     "sklearn-sparse-sgd": sklearn_sparse_sgd,
     "sklearn-predict": predict,
-    **{f"sklearn-{name}": partial(sklearn, name) for name in ("cholesky", "newton-cholesky", "newton-cg", "lbfgs")},
-    "sklearn-saga": partial(sklearn, "saga"),
+    **{f"sklearn-{name}": partial(sklearn, name) for name in SKLEARN_SOLVERS},
     **{f"script-{name}": partial(by_hand, name) for name in ("gd", "BFGS", "CG", "L-BFGS-B")},
 }
 

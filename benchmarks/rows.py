@@ -15,6 +15,18 @@ class Fit(NamedTuple):
     l2: float = 1
     options: str = ""
     gap: float | None = 1e-6  # None for a search, where each tool runs at its own default
+    terms: str = ""  # options that say what the features are
+
+
+class Estimate(NamedTuple):
+    """mlfit against R's fixest, each at its defaults. They must agree on a coefficient and its standard error."""
+
+    name: str
+    file: str
+    target: float
+    command: str
+    fixest: str
+    coefficient: str
 
 
 class Pair(NamedTuple):
@@ -38,6 +50,8 @@ FITS = [
     Fit("a9a", "a9a", ("sklearn-newton-cholesky", "sklearn-lbfgs"), target=4),
     Fit("a9a-liblinear", "a9a", ("liblinear",), target=None),
     Fit("mixed", "mixed.csv", ("glum",)),
+    *(Fit(family, f"{family}.csv", ("glum",), 4, task=family) for family in ("poisson", "gamma", "tweedie")),
+    Fit("documents", "documents.csv", ("sklearn-liblinear", "sklearn-newton-cg"), 4, terms="--text body"),
     Fit("parquet", "logistic.parquet", DENSE),
     Fit("gzip", "logistic.csv.gz", DENSE),
     Fit("l1-dense", "logistic.csv", ("glum", "skglm"), l1=100, l2=0),
@@ -70,6 +84,15 @@ FITS = [
     Fit("1000-shards", "logistic.shards", DENSE),
 ]
 
+WAGES = "log(wage) ~ ns(age, 5) + educ*female + region*sector + tenure:region + I(tenure^2)"
+ABSORB = "--absorb worker,firm,year --errors cluster:firm"
+PANEL = "y ~ x0 + x1 + x2 + x3 | worker + firm + year, data, cluster = ~firm"
+ESTIMATES = [
+    Estimate("formula", "wages.csv", 5, f"fit-linear --formula '{WAGES}'", f"feols({WAGES}, data)", "educ"),
+    Estimate("absorb-linear", "panel.csv", 2, f"fit-linear {ABSORB}", f"feols({PANEL})", "x0"),
+    Estimate("absorb-poisson", "panel-counts.csv", 3, f"fit-glm --family poisson {ABSORB}", f"fepois({PANEL})", "x0"),
+]
+
 IMPORTS = "python -c 'import numpy, click, rich.table'"
 TENFOLD = "mlfit fit-logistic {logistic-x10.csv} --l2 10"
 TABLES = "fit-logistic {text.svm} --l2 1"
@@ -84,6 +107,7 @@ PAIRS = [
         at_most=1 / 3,
     ),
     Pair("100-rows", "mlfit fit-linear {small.csv}", IMPORTS, at_most=3),
+    Pair("100-rows-formula", "mlfit fit-linear {small.csv} --formula 'y ~ ns(x0, 3) + x1*x2'", IMPORTS, at_most=3),
     Pair("help", "mlfit --help", IMPORTS, at_most=0.7),
     Pair("tenfold-rows", TENFOLD, "mlfit fit-logistic {logistic.csv} --l2 1", at_most=11),
     Pair("tenth-of-the-memory", f"{TENFOLD} --memory 400MB", TENFOLD, at_most=1.5),
