@@ -161,3 +161,57 @@ def test_a_perfect_fit_has_no_errors():
 def test_what_cannot_be_absorbed(line, complaint):
     make_panel(0)
     assert complaint in refusal(line, status=2)
+
+
+@pytest.mark.parametrize("family", ["poisson", "probit"])
+def test_separation_beside_the_effects(family):
+    table = make_panel(1, family)
+    table["split"] = ((table.y == 0) & (table.index % 3 == 0)) + table.worker
+    table.to_csv("t.csv", index=False)
+    table[table.split == table.worker].to_csv("rest.csv", index=False)
+    options = "--absorb worker --target y --features a"
+    result = fit(f"{COMMANDS[family]} {options},split")
+    assert [note["columns"] for note in notes(result, "partial-separation")] == [["split"]]
+    assert not notes(result, "outlying-cell")
+    assert result["p_value"]["split"] is None
+    rest = fit(f"{COMMANDS[family].replace('t.csv', 'rest.csv')} {options}")
+    for key in ("theta", "std_error"):
+        assert result[key]["a"] == pytest.approx(rest[key]["a"], rel=1e-5)
+
+
+def test_compare_fits_the_effects_too():
+    make_panel(0)
+    options = "t.csv --absorb worker --features a,b"
+    (run,) = fit(f"compare {options} --methods newton")["runs"]
+    assert run["theta"] == pytest.approx(fit(f"fit-linear {options}")["theta"])
+
+
+def test_the_report_and_the_pictures_know_of_the_effects():
+    make_panel(0)
+    assert (
+        "worker (15 levels)" in mlfit("fit-linear t.csv --absorb worker --features a --plot p.png --save m.json").stdout
+    )
+    assert "| absorbed | worker |" in mlfit("show m.json --as markdown").stdout
+
+
+def test_identifiers_that_differ_in_case():
+    table = make_panel(0)
+    line = "fit-linear t.csv --absorb firm --features a --errors cluster:firm"
+    expected = fit(line)["std_error"]
+    words = table.firm.map(dict(zip(sorted({*table.firm}), ["Ash", "Elm", "Fir", "Oak", "Yew", "Box"], strict=True)))
+    table.assign(firm=words.where(table.index % 2 == 0, words.str.upper())).to_csv("t.csv", index=False)
+    assert fit(line)["std_error"] == pytest.approx(expected)
+    table.assign(firm=table.firm.replace({"f1": "F0"})).to_csv("t.csv", index=False)
+    assert "'F0' and 'f0'" in refusal(line)
+    result = fit(f"{line} --categorical firm --save m.json")
+    assert result["std_error"] == pytest.approx(expected)
+    assert np.mean(np.square(predictions("m.json") - table.y)) == pytest.approx(result["train"]["rmse"] ** 2)
+
+
+def test_rows_of_unknown_firms_are_not_one_firm():
+    table, line = make_panel(0), "fit-linear t.csv --absorb firm --features a"
+    table.assign(firm=table.firm.replace({"f1": "NA"})).to_csv("t.csv", index=False)
+    assert fit(line)["train"]["rows"] == (table.firm != "f1").sum()
+    countries = dict(zip(sorted({*table.firm}), ["AO", "BW", "NA", "ZA", "ZM", "ZW"], strict=True))
+    table.assign(firm=table.firm.map(countries)).to_csv("t.csv", index=False)
+    assert fit(line)["train"]["rows"] == len(table)

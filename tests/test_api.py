@@ -1,6 +1,7 @@
 """The Python interface."""
 
 import os
+import pickle
 import subprocess
 import sys
 import typing
@@ -109,3 +110,10 @@ assert "mlfit.cli.tuning" not in sys.modules
     environment = {name: value for name, value in os.environ.items() if not name.endswith("NUM_THREADS")}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_fit_holds_none_of_the_rows():
+    frame = pd.DataFrame({"a": [1.0, 2, 3, 5], "private": ["a secret"] * 4, "y": [1.0, 3, 2, 5]})
+    assert b"a secret" not in pickle.dumps(mlfit.fit_linear(frame, features=["a"], test=frame))
+    with pytest.raises(mlfit.UsageError, match="no column"):
+        mlfit.fit_linear(frame, features=[])

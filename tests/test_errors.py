@@ -252,3 +252,72 @@ def test_names_stay_text_in_every_form(two_models, form, row):
     assert (
         row.format(theta=two_models[0], error=two_models[1]) in mlfit(f"show short.json long.json --as {form}").stdout
     )
+
+
+@pytest.mark.parametrize(
+    ("options", "given"),
+    [
+        ("--formula 'y ~ a + age + I(age^2)' --absorb person,year", ["a"]),
+        ("--formula 'y ~ a:factor(year)' --absorb year", ["a"]),
+        ("--formula 'y ~ a + age + born + year'", ["a"]),
+        ("--formula 'y ~ a + g*h'", ["a"]),
+        ("--formula 'y ~ a + age' --offset age", ["a"]),
+    ],
+)
+def test_no_effect_is_given_where_it_is_arbitrary(options, given):
+    random, (person, year) = np.random.default_rng(0), np.divmod(np.arange(200), 5)
+    born, g = random.integers(-40, -20, 40)[person], random.choice(["p", "q", "r"], 200)
+    h = np.where(g == "r", "s", random.choice(["s", "t"], 200))
+    a, y = random.standard_normal((2, 200))
+    write_table("t.csv", person=person, year=year, born=born, age=year - born, g=g, h=h, a=a, y=y)
+    result = fit(f"fit-linear t.csv {options} --effects")
+    assert list(result["effects"]) == given
+    assert notes(result, "no-effect")
+
+
+def test_clustered_errors_that_are_only_rounding():
+    random, firm = np.random.default_rng(0), np.arange(200) % 10
+    write_table("t.csv", firm=firm, a=np.arange(200) // 10 - 9.5, y=random.standard_normal(200))
+    result = fit("fit-linear t.csv --formula 'y ~ factor(firm)' --errors cluster:firm")
+    assert result["p_value"] is None
+    result = fit("fit-linear t.csv --formula 'y ~ a + factor(firm)' --errors cluster:firm")
+    assert [name for name, p in result["p_value"].items() if p is not None] == ["a"]
+    assert "twice" in refusal("fit-linear t.csv --errors cluster:firm,Firm", status=2)
+
+
+def firths_optimum(x, y, start):
+    design = sm.add_constant(x)
+
+    def cost(theta):
+        information = design.T * stats.logistic.pdf(design @ theta) @ design
+        return np.logaddexp(0, (1 - 2 * y) * (design @ theta)).sum() - np.linalg.slogdet(information)[1] / 2
+
+    return optimize.minimize(cost, start, method="Nelder-Mead", options={"xatol": 1e-8, "fatol": 1e-12})
+
+
+def test_firths_fit_takes_the_better_of_two_maxima():
+    random = np.random.default_rng(0)
+    x = random.standard_normal(600)
+    y = (random.logistic(size=600) < x / 2).astype(int)
+    x[y.argmin()] = -300
+    write_table("t.csv", x=x, y=y)
+    near_zero, best = (firths_optimum(x, y, start) for start in ([0, 0.001], [0, 0.5]))
+    assert best.fun < near_zero.fun - 1
+    assert theta_of(fit("fit-logistic t.csv --firth")) == pytest.approx(best.x, rel=1e-4)
+
+
+def test_firths_fit_where_leverages_underflow():
+    x = np.arange(2000) - 999.5
+    write_table("t.csv", x=x, y=(x > 0).astype(int))
+    expected = firths_optimum(x, (x > 0).astype(int), [0.1, 1]).x
+    assert theta_of(fit("fit-logistic t.csv --firth")) == pytest.approx(expected, abs=1e-4)
+
+
+def test_an_odds_ratio_near_one_keeps_its_digits():
+    random = np.random.default_rng(0)
+    dollars = random.normal(0, 1e5, 300)
+    write_table("t.csv", dollars=dollars, y=(random.logistic(size=300) < dollars / 1e5).astype(int))
+    *_, ratio, low, _, high = next(
+        line for line in mlfit("fit-logistic t.csv").stdout.splitlines() if "dollars" in line
+    ).split()
+    assert 1 < float(low) < float(ratio) < float(high)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, Ridge
-from support import ROOT, fit, make_data, mlfit, notes, refusal, theta_of, write, write_table, write_xy
+from support import CANCER, ROOT, fit, make_data, mlfit, notes, refusal, theta_of, write, write_table, write_xy
 
 PIECES = [
     "Free",
@@ -185,3 +185,51 @@ def test_the_example_makefile_trains_gates_and_scores(monkeypatch):
     subprocess.run(command, check=True, capture_output=True)
     assert len(Path("scores.csv").read_text().splitlines()) == 345
     assert Path("score.sql").read_text().lstrip().upper().startswith(("SELECT", "WITH"))
+
+
+def write_days(y):
+    a = np.random.default_rng(0).standard_normal(len(y)) + y
+    write_table("t.csv", day=np.arange(len(y)), a=a, y=y)
+
+
+@pytest.mark.parametrize("link", ["cloglog", "probit"])
+def test_a_threshold_whose_probability_rounds_to_one(link):
+    result = fit(f"fit-logistic {CANCER} --l2 1 --standardize --link {link} --threshold recall=0.3 --save m.json")
+    assert result["threshold"] == 1
+    assert fit(f"evaluate m.json {CANCER}")["test"]["recall"] == pytest.approx(0.3, abs=0.01)
+
+
+def test_folds_in_order_that_lack_a_class():
+    line, rows = "fit-logistic t.csv --order day --cv 3 --l2 1", np.arange(400)
+    write_days((rows > 150) * (rows % 2))
+    assert "no row of the class '1'" in refusal(line)
+    write_days((rows < 50) * (rows % 2))
+    assert "none of the rows" in refusal(f"{line} --threshold recall=0.8")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_large_group_does_not_cut_a_holdout_short(seed):
+    write_table("t.csv", user=np.maximum(np.arange(1000) // 10, 69), a=np.arange(1000) % 7, y=np.arange(1000) % 5)
+    assert fit(f"fit-linear t.csv --group user --holdout 0.2 --seed {seed}")["test"]["rows"] == 200
+
+
+def test_an_empty_value_is_not_passed_over():
+    assert "--group: the value is empty" in refusal(f"fit-logistic {CANCER} --cv 3 --group ''", status=2)
+
+
+def test_evaluate_says_what_it_did_not_measure():
+    write("t.csv", "a,w,y\n1,1,2\n2,2,3\n3,1,5\n4,3,4\n")
+    mlfit("fit-linear t.csv --weights w --save m.json")
+    write("new.csv", "a,y\n1,2\n2,\n3,\n4,4\n")
+    said = mlfit("evaluate m.json new.csv --quiet").stderr
+    assert "measured 2 of 4 rows" in said
+    assert "has no w" in said
+
+
+def test_gates_see_text_that_is_gone_or_new():
+    write("t.csv", "t,y\n" + "good film,1\nbad film,0\n" * 5)
+    assert "Leave the column out" in refusal("fit-logistic t.csv --formula 'y ~ t' --text t --l2 1", status=2)
+    mlfit("fit-logistic t.csv --text t --l2 1 --save m.json")
+    write("new.csv", "t,y\n,1\nguter Streifen,1\nschlechter Streifen,0\nbad Streifen,0\n")
+    result = fit("evaluate m.json new.csv")
+    assert (result["filled"], result["unseen"]) == (0.25, 0.5)

@@ -19,6 +19,9 @@ from mlfit.arrays import Floats, Ints, Mask, inner
 from mlfit.dataset.groups import Groups
 from mlfit.errors import ConvergenceError, listed
 from mlfit.families.family import Family
+from mlfit.inference.diagnosis import Diagnosis
+from mlfit.inference.outlying_cells import outlying_cells
+from mlfit.inference.separation import INVOLVED, partial_separation_note
 from mlfit.matrices.block import Block
 from mlfit.matrices.factor import inverse_cholesky
 from mlfit.matrices.matrix import Dense
@@ -52,6 +55,7 @@ class FixedEffects(NamedTuple):
     held: Mask | None = None  # the coefficients whose columns the effects absorb
     redundant: Sequence[int] | None = None
     level_weights: Floats | None = None
+    running_off: Mask | None = None  # the coefficients that, with the effects, split some rows off perfectly
 
     @property
     def layout(self) -> Layout:
@@ -79,6 +83,16 @@ class FixedEffects(NamedTuple):
                 notes.append(Note("disconnected", message, (groups.column,)))
         return notes
 
+    def amend(self, diagnosis: Diagnosis, family: Family) -> Diagnosis:
+        """One of the projected design, whose cells are not the user's and whose rounding hides separation."""
+        notes = outlying_cells(self.design) + [note for note in diagnosis.notes if note.kind != "outlying-cell"]
+        if self.running_off is None or not self.running_off.any() or diagnosis.undetermined is None:
+            return diagnosis._replace(notes=notes)
+        undetermined = diagnosis.undetermined | self.running_off
+        notes = [note for note in notes if note.kind != "partial-separation"]
+        notes.append(partial_separation_note(family, undetermined, self.design.name))
+        return diagnosis._replace(notes=notes, undetermined=undetermined)
+
     def projected(self) -> Design:
         assert self.regression is not None and self.held is not None
         at_zero = self._effects_at(np.zeros(self.design.size))
@@ -102,7 +116,7 @@ class FixedEffects(NamedTuple):
 def fit_effects(
     fixed: FixedEffects, family: Family, penalty: Penalty, free: Mask, order: Ints, minimise: Minimise
 ) -> FixedEffects:
-    """It stops by the rule of all Newton fits: a small decrement, from a step that moves no score by over a half,
+    """It stops by the rule of all Newton fits: a small decrement, from a step that changes no curvature much,
     other than those of rows whose own loss is negligible."""
     design, layout = fixed.design, fixed.layout
     point = fixed.point or _Point(np.zeros(design.size), np.zeros(layout.starts[-1]))
@@ -126,19 +140,59 @@ def fit_effects(
         decrement = inner(regression[:, -1], equations.right_sides[:, -1]) / design.weight + change @ hessian @ change
         for halvings in range(_MOST_HALVINGS):
             trial = point.towards(target, 0.5**halvings)
-            loss, moved_loss = design.blocks.sum(partial(_losses, layout, family, point, trial))
-            trial_cost = loss / design.weight + penalty.value(trial.theta)
+            trial_cost = design.blocks.sum(partial(_loss, layout, family, trial)) / design.weight + penalty.value(
+                trial.theta
+            )
             floor = _NEGLIGIBLE * trial_cost if floor is None else floor
             allowed = max(_TOLERANCE * trial_cost, floor)
             if np.isfinite(trial_cost) and (cost is None or trial_cost <= cost + allowed):
                 break
         else:
             break
-        if mean is None and decrement + moved_loss / design.weight <= allowed:
-            information = design.blocks.sum(partial(_equations, layout, family, trial, None, True))
-            return fixed._replace(point=trial, regression=information.solve(_without_step(regression))[0])
+        if mean is None and decrement <= allowed:
+            step_taken = _Step(layout, family, point, trial)
+            unsettled, their_loss = design.blocks.sum(step_taken.count_unsettled)
+            if decrement + their_loss / design.weight <= allowed:
+                information = design.blocks.sum(partial(_equations, layout, family, trial, None, True))
+                fixed = fixed._replace(point=trial, regression=information.solve(_without_step(regression))[0])
+                may_run_off = unsettled and family.can_separate and penalty.strength.is_zero
+                return fixed._replace(running_off=_running_off(fixed, step_taken, free)) if may_run_off else fixed
         point, cost, mean = trial, trial_cost, None
     raise ConvergenceError("The absorbed effects did not converge. Some rows may be split off perfectly; try --l2 1.")
+
+
+class _Step(NamedTuple):
+    layout: Layout
+    family: Family
+    before: _Point
+    after: _Point
+
+    def _is_settled(self, block: Block) -> Mask:
+        """Along a tail of any of the losses, each Newton step divides the curvature by about e."""
+        before, after = (
+            self.family.curvature(_scores(self.layout, point, block), block.target, None).diagonal()
+            for point in (self.before, self.after)
+        )
+        return np.abs(np.log(after / before)) <= 0.5
+
+    def count_unsettled(self, block: Block) -> tuple[int, float]:
+        """With their loss."""
+        rows = block.take(np.flatnonzero(~self._is_settled(block)))
+        return rows.rows, _loss(self.layout, self.family, self.after, rows) if rows.rows else 0.0
+
+    def equations_of_settled(self, block: Block) -> NormalEquations:
+        weights = self._is_settled(block) + 0.0
+        return NormalEquations(self.layout, _codes(self.layout, block), weights, block.features.to_array())
+
+
+def _running_off(fixed: FixedEffects, step: _Step, free: Mask) -> Mask:
+    """Rows that are split off never settle. The other rows say nothing of the thetas that move them."""
+    assert fixed.held is not None
+    equations = fixed.design.blocks.sum(step.equations_of_settled)
+    columns, running_off = np.flatnonzero((free & ~fixed.held)[1:]), np.zeros(len(free), bool)
+    shares, axes = np.linalg.eigh(_shares_left(equations, equations.solve(None)[1], columns))
+    running_off[1 + columns] = (np.abs(axes[:, shares <= _ABSORBED]) > INVOLVED).any(axis=1)
+    return running_off
 
 
 def _without_step(regression: Floats) -> Floats:
@@ -147,13 +201,18 @@ def _without_step(regression: Floats) -> Floats:
     return guess
 
 
+def _shares_left(equations: NormalEquations, left: Floats, columns: Ints) -> Floats:
+    """The Gram matrix of what the effects leave of some columns, each of which had a length of 1."""
+    squares = equations.gram.diagonal()[columns]
+    lengths = np.sqrt(np.where(squares > 0, squares, 1))
+    return left[np.ix_(columns, columns)] / lengths / lengths[:, None]
+
+
 def _with_structure(
     fixed: FixedEffects, equations: NormalEquations, left: Floats, free: Mask, order: Ints, is_penalised: bool
 ) -> FixedEffects:
     columns, held = order[free[order]] - 1, np.zeros(len(free), bool)
-    squares = equations.gram.diagonal()[columns]
-    lengths = np.sqrt(np.where(squares > 0, squares, 1))
-    shares = left[np.ix_(columns, columns)] / lengths / lengths[:, None]
+    shares = _shares_left(equations, left, columns)
     is_independent = (
         shares.diagonal() > _ABSORBED if is_penalised else inverse_cholesky(shares, _ABSORBED).diagonal() != 0
     )
@@ -192,11 +251,8 @@ def _equations(
     return NormalEquations(layout, _codes(layout, block), block.weighted(curvature), columns)
 
 
-def _losses(layout: Layout, family: Family, before: _Point, after: _Point, block: Block) -> tuple[float, float]:
-    """Of all the rows, and of those whose scores moved by over a half."""
-    z = _scores(layout, after, block)
-    losses = block.weighted(family.values(z, block.target))
-    return float(losses.sum()), float(losses[np.abs(z - _scores(layout, before, block)) > 0.5].sum())
+def _loss(layout: Layout, family: Family, point: _Point, block: Block) -> float:
+    return float(block.weighted(family.values(_scores(layout, point, block), block.target)).sum())
 
 
 def _project(layout: Layout, by_level: Floats, held: Mask, block: Block) -> Block:

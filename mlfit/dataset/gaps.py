@@ -1,6 +1,7 @@
 """Drops the rows that cannot be used, and says how many."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from mlfit.dataset.schema import Schema
 from mlfit.errors import DataError, counted, listed, quoted
 from mlfit.execution.source import Source
 from mlfit.notes import Note
+from mlfit.readers import arrow
+from mlfit.readers.cells import GAP_WORDS, any_of, tidied
 from mlfit.readers.chunk import Chunk
 
 
@@ -17,16 +20,17 @@ def drop_unusable_rows(
     chunks: Source[Chunk], schema: Schema, file: str, policy: str = "drop", is_target_a_guess: bool = False
 ) -> tuple[Source[Chunk], list[Note]]:
     """Those that lack a value that cannot be filled, and those that carry no information."""
+    marks = {key: _gap_marks(chunks, key) for key in schema.text_keys if key not in schema.exact_keys}
 
     def count(chunk: Chunk) -> tuple[int, Counter[_Fault]]:
-        faults = _faults(chunk, schema)
+        faults = _faults(chunk, schema, marks)
         for (name, is_gap), rows in faults.items():
             if is_gap and policy == "error" and name != schema.target and rows.any():
                 raise _missing(chunk.place(int(rows.argmax()), name))
         return chunk.rows, Counter({fault: int(rows.sum()) for fault, rows in faults.items() if rows.any()})
 
     def usable(chunk: Chunk) -> Chunk:
-        return chunk.where(~np.any(list(_faults(chunk, schema).values()), axis=0))
+        return chunk.where(~np.any(list(_faults(chunk, schema, marks).values()), axis=0))
 
     rows, counts = chunks.sum(count)
     if counts.total() == rows:
@@ -49,12 +53,20 @@ class _Fault(NamedTuple):
     is_gap: bool  # or else a zero
 
 
-def _faults(chunk: Chunk, schema: Schema) -> dict[_Fault, Mask]:
+def _gap_marks(chunks: Source[Chunk], key: str) -> list[str]:
+    """Rows of unknown firms are not one firm. But among two-letter capital codes, NA is Namibia or North America."""
+    code_or_gap = f"(?-i:[A-Z]{{2}})|{any_of(['', *GAP_WORDS])}"
+    has_words = chunks.sum(lambda chunk: int(not arrow.matches(tidied(chunk.texts[key].spellings), code_or_gap).all()))
+    return [word for word in GAP_WORDS if has_words or word != "NA"]
+
+
+def _faults(chunk: Chunk, schema: Schema, marks: Mapping[str, list[str]]) -> dict[_Fault, Mask]:
     """Each row has at most one."""
     faults, is_usable = {}, np.ones(chunk.rows, bool)
     needed = [schema.target, *schema.offsets, schema.trials, *schema.numeric_keys, *schema.text_keys]
     for name in dict.fromkeys(name for name in needed if name and chunk.has(name)):
-        rows = faults[_Fault(name, is_gap=True)] = is_usable & schema.lacks(chunk, name)
+        lacks = schema.lacks(chunk, name) | (name in marks and chunk.texts[name].is_any_of(marks[name]))
+        rows = faults[_Fault(name, is_gap=True)] = is_usable & lacks
         is_usable &= ~rows
     for name in dict.fromkeys(name for name in (schema.weights, schema.exposure, schema.trials) if name):
         if chunk.has(name):

@@ -1,17 +1,18 @@
 """The distinct values of a column that only groups rows, such as a firm's number. There may be millions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlfit.arrays import Ints, Mask, distinct
+from mlfit.dataset.levels import ambiguous_case, is_short_code
 from mlfit.dataset.schema import Schema
-from mlfit.errors import DataError
+from mlfit.errors import DataError, quoted
 from mlfit.execution.source import Source
 from mlfit.readers import arrow
 from mlfit.readers.cells import tidied
@@ -23,10 +24,11 @@ _SMALL_TABLE = 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Numbers in ascending order, or words in any letter case."""
+    """Numbers in ascending order, or words."""
 
     column: str
     values: pa.Array
+    exact: bool = False  # letter case counts; otherwise the words are in lower case
 
     def __len__(self) -> int:
         return len(self.values)
@@ -39,7 +41,8 @@ class Groups:
         """Each row's position among the values, or -1."""
         if self.is_text:
             text = chunk.texts[self.column]
-            return arrow.positions_in(_folded(text.spellings), self.values)[text.codes]
+            spellings = tidied(text.spellings)
+            return arrow.positions_in(spellings if self.exact else pc.utf8_lower(spellings), self.values)[text.codes]
         values, numbers = arrow.to_numpy(self.values), chunk.column(self.column)
         if self._table is None:
             found = np.searchsorted(values, numbers).clip(max=len(values) - 1).astype(np.int32)
@@ -58,14 +61,14 @@ class Groups:
         return table
 
     def keeping(self, kept: Mask) -> "Groups":
-        return Groups(self.column, arrow.take(self.values, np.flatnonzero(kept)))
+        return replace(self, values=arrow.take(self.values, np.flatnonzero(kept)))
 
 
 def learn_groups(chunks: Source[Chunk], schema: Schema, columns: Sequence[str]) -> list[Groups]:
     if not columns:
         return []
     sets = chunks.sum(lambda chunk: tuple(_GroupSet(name, name in schema.text_keys, chunk) for name in columns))
-    return [its.groups() for its in sets]
+    return [its.groups(exact=name in schema.exact_keys) for name, its in zip(columns, sets, strict=True)]
 
 
 class _GroupSet:
@@ -75,7 +78,7 @@ class _GroupSet:
         self._column = column
         if is_text:
             text = chunk.texts[column]
-            self._parts = [_folded(arrow.take(text.spellings, distinct(text.codes)))]
+            self._parts = [tidied(arrow.take(text.spellings, distinct(text.codes)))]
             return
         numbers = chunk.column(column)
         for row in np.flatnonzero(np.abs(numbers) >= _LARGEST_EXACT)[:1]:
@@ -88,10 +91,21 @@ class _GroupSet:
             self._parts = [pa.concat_arrays(self._parts).unique()]
         return self
 
-    def groups(self) -> Groups:
+    def groups(self, exact: bool) -> Groups:
         values = pa.concat_arrays(self._parts).unique()
-        return Groups(self._column, values.take(pc.sort_indices(values)))
+        if pa.types.is_string(values.type) and not exact:
+            values = _in_lower_case(values, self._column)
+        return Groups(self._column, values.take(pc.sort_indices(values)), exact)
 
 
-def _folded(spellings: Any) -> pa.Array:
-    return pc.utf8_lower(tidied(spellings))
+def _in_lower_case(spellings: pa.Array, column: str) -> pa.Array:
+    """Acme and ACME are one firm. Identifiers such as 001xA3 and 001xa3 may well be two."""
+    lowered = pc.utf8_lower(spellings).dictionary_encode()
+    codes = arrow.to_numpy(lowered.indices)
+    shared = np.flatnonzero(np.bincount(codes)[codes] > 1)
+    for position, spelling in zip(shared.tolist(), arrow.take(spellings, shared).to_pylist(), strict=True):
+        is_as_typed = spelling in (spelling.lower(), spelling.upper(), spelling.title(), spelling.capitalize())
+        if not is_as_typed or any(map(str.isdigit, spelling)) or is_short_code(spelling.lower(), ()):
+            twins = arrow.take(spellings, np.flatnonzero(codes == codes[position])).to_pylist()
+            raise ambiguous_case(f"Column {quoted(column)}", sorted(twins))
+    return lowered.dictionary

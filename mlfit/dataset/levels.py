@@ -87,7 +87,9 @@ class Levels:
             codes[text.is_any_of(chunk.style.na)] = GAP
         for row in np.flatnonzero(codes == AMBIGUOUS)[:1]:
             spelling = clean(text.cell(row))
-            raise _ambiguity(chunk.place(row, self.column), [spelling, self.names[self._folded[spelling.casefold()]]])
+            raise ambiguous_case(
+                chunk.place(row, self.column), [spelling, self.names[self._folded[spelling.casefold()]]]
+            )
         return codes
 
 
@@ -112,7 +114,7 @@ def learn_levels(
     merged = [group for group in spellings.values() if len(group) > 1]
     for key, group in spellings.items():
         if len(group) > 1 and is_short_code(key, spellings):
-            raise _ambiguity(f"{file}, column {quoted(column)}", sorted(group))
+            raise ambiguous_case(f"{file}, column {quoted(column)}", sorted(group))
     commonest = {key: max(sorted(group), key=group.__getitem__) for key, group in spellings.items()}
     order = sorted(spellings, key=lambda key: _sort_key(commonest[key]))
     weights = [sum(spellings[key].values()) for key in order]
@@ -135,7 +137,7 @@ def is_short_code(folded: str, all_folded: Container[str]) -> bool:
     return len(folded) <= 2 and folded.isascii() and folded.isalpha() and not (folded == "no" and "yes" in all_folded)
 
 
-def _ambiguity(where: str, spellings: Sequence[str]) -> DataError:
+def ambiguous_case(where: str, spellings: Sequence[str]) -> DataError:
     return DataError(
         f"{where}: {' and '.join(map(quoted, spellings))} may be one code or different ones. "
         "Spell them alike, or keep them apart by fitting with --categorical."

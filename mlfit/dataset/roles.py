@@ -119,6 +119,8 @@ def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
         if getattr(settings, option):
             of_a_table(flag(option))
     clusters = settings.errors.clusters if settings.errors else ()
+    if len({*resolve_all("--errors", clusters)}) < len(clusters):
+        raise UsageError("--errors names one column twice.")
     choices = Choices(
         target=names.resolve("--target", settings.target) if settings.target else None,
         weights=resolve("--weights", settings.weights),
@@ -151,6 +153,8 @@ def _with_formula(choices: Choices, text: str, header: Sequence[str]) -> Choices
     used = {*features, *response.expression.columns()}
     if both := sorted(used & choices.dropped):
         raise UsageError(f"--formula and --drop both name {quoted(both[0])}. Take a term out with - in the formula.")
+    if both := sorted(used & {*choices.prose}):
+        raise UsageError(f"--text adds the words of {quoted(both[0])} to the formula. Leave the column out of it.")
     if unused := sorted(
         choices.categorical - used - {*choices.keys, *(choices.where.columns() if choices.where else ())}
     ):
@@ -225,6 +229,7 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
         trials=choices.trials,
         numeric_keys=tuple(key for key in choices.keys if key not in text_keys),
         text_keys=tuple(text_keys),
+        exact_keys=tuple(key for key in text_keys if key in choices.categorical),
         absorbed=tuple(choices.absorbed),
     )
     return schema, notes

@@ -24,6 +24,7 @@ class Schema:
     trials: str | None = None
     numeric_keys: tuple[str, ...] = ()  # that group or order the training rows
     text_keys: tuple[str, ...] = ()
+    exact_keys: tuple[str, ...] = ()  # the texts among them that are taken as written
     absorbed: tuple[str, ...] = ()  # the keys that predictions need too
     conversions: tuple[tuple[str, str], ...] = ()  # the numbers that are written as dates, or as TRUE and FALSE
     compared: tuple[str, ...] = ()  # the texts that an expression tests, in which a word such as NA is a gap

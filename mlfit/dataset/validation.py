@@ -33,9 +33,25 @@ class Splitter(ABC):
     def deal(self, chunks: Source[Chunk], folds: int) -> Source[Chunk]:
         """The chunks, which are used up, with each row's share."""
         dealer, kind = self._dealer(chunks, folds), np.min_scalar_type(folds)
-        return chunks.map_indexed(lambda at, chunk: replace(chunk, folds=dealer(at, chunk).astype(kind))).stored(
-            release=True
-        )
+        dealt = chunks.map_indexed(lambda at, chunk: replace(chunk, folds=dealer(at, chunk).astype(kind)))
+        dealt = dealt.stored(release=True)
+        if self._recipe.target.class_names:
+            self._require_every_class(dealt, self.folds(folds))
+        return dealt
+
+    def _require_every_class(self, dealt: Source[Chunk], folds: list[Fold]) -> None:
+        """A fold that never saw a class would make the strongest penalty look the best."""
+        target = self._recipe.target
+
+        def count(chunk: Chunk) -> Ints:
+            classes, size = target.encode(chunk).astype(np.intp), len(target.class_names)
+            return np.array([np.bincount(classes[fold.training(0, chunk)], minlength=size) for fold in folds])
+
+        for position in np.flatnonzero(~dealt.sum(count).all(axis=0))[:1]:
+            raise DataError(
+                f"{self._recipe.file}: one of the {len(folds)} folds would be trained with no row of the class "
+                f"{quoted(target.class_names[position])}. Use another number of folds, or --holdout."
+            )
 
     def folds(self, count: int) -> list[Fold]:
         return [Fold(partial(_is, np.not_equal, number), partial(_is, np.equal, number)) for number in range(count)]
@@ -82,8 +98,12 @@ class _ByGroup(Splitter):
 
     def hold_out(self, chunks: Source[Chunk], fraction: float) -> Selection:
         groups, order, sizes = self._groups(chunks, 2, "holdout")
-        is_held = np.zeros(len(order), bool)
-        is_held[order[: _cuts(sizes, np.array([fraction]))[0]]] = True
+        is_held, room = np.zeros(len(order), bool), fraction * sizes.sum()
+        for group, size in zip(order.tolist(), sizes.tolist(), strict=True):
+            if size < 2 * room:  # which brings the share nearer
+                is_held[group], room = True, room - size
+        if is_held.all() or not is_held.any():
+            is_held[order[sizes.argmin()]] ^= True
         return lambda _, chunk: is_held[groups.codes(chunk)]
 
     def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer:

@@ -1,6 +1,7 @@
 """Joins or starts a Dask cluster, and checks that it can run mlfit's code. Imports dask.distributed."""
 
 import logging
+import os
 import signal
 import sys
 import warnings
@@ -23,6 +24,7 @@ def open_client(address: str, local_workers: int) -> Iterator[Client]:
         stack.enter_context(_without_dask_logs())
         scheduler = address
         if address == "local":
+            stack.callback(_restore_environment, dict(os.environ))  # Dask sets its workers' variables in ours
             with _deferring_ctrl_c():
                 scheduler = stack.enter_context(_local_cluster(local_workers))
         with warnings.catch_warnings(record=True) as remarks:  # Dask's table of versions would bury a refusal
@@ -37,6 +39,12 @@ def open_client(address: str, local_workers: int) -> Iterator[Client]:
         for remark in remarks:
             warnings.warn(remark.message, stacklevel=1)
         yield client
+
+
+def _restore_environment(variables: dict[str, str]) -> None:
+    for name in os.environ.keys() - variables.keys():
+        del os.environ[name]
+    os.environ.update(variables)
 
 
 def python_version() -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from mlfit import sql
 from mlfit.arrays import Floats, Ints, Mask
 from mlfit.families.curvature import Curvature, ScalarCurvature
-from mlfit.families.family import Family, Labels, Rows
+from mlfit.families.family import Cut, Family, Labels, Rows
 from mlfit.families.links import LINKS, Tail
 from mlfit.families.log_link import poisson_loss
 from mlfit.families.overdispersion import overdispersion_notes
@@ -22,17 +22,24 @@ class Bernoulli(Family):
     """y is 1 for the second class. A row is given that class if its probability is over the threshold."""
 
     name, task = "bernoulli", "logistic"
-    parameter_names = ("link_name", "threshold")
+    parameter_names = ("link_name", "threshold", "threshold_score")
     can_separate = True
     separating_loss = 0.45  # at z = 0 the least that any link loses is cloglog's 0.459
     score_name = "log_loss"
     takes = frozenset({"offset", "link", "loss", "threshold", "class_weight", "positive"})
 
-    def __init__(self, classes: tuple[str, ...], link_name: str = "logit", threshold: float = 0.5) -> None:
+    def __init__(
+        self,
+        classes: tuple[str, ...] = ("failure", "success"),
+        link_name: str = "logit",
+        threshold: float = 0.5,
+        threshold_score: float | None = None,
+    ) -> None:
         if link_name not in LINKS or not 0 <= threshold <= 1 or len(classes) != 2:
             raise ValueError("the link, the threshold or the classes are out of range")
         self.classes, self.link_name, self.threshold = classes, link_name, threshold
         self._link = LINKS[link_name]
+        self.threshold_score = float(self.link(np.array(threshold)) if threshold_score is None else threshold_score)
         if link_name == "logit":  # under the other links Firth's adjustment is no penalty
             self.takes = self.takes | {"firth"}
         self.title, self.ratio_name = self._link.title, "odds_ratio" if link_name == "logit" else None
@@ -40,8 +47,8 @@ class Bernoulli(Family):
     def subject(self, target: str) -> str:
         return f"{target} ({self.classes[1]} against {self.classes[0]})"
 
-    def with_threshold(self, threshold: float) -> "Bernoulli":
-        return type(self)(self.classes, self.link_name, threshold)
+    def with_cut(self, cut: Cut) -> "Bernoulli":
+        return type(self)(self.classes, self.link_name, *cut)
 
     def _tail(self, z: Floats, y: Floats) -> Tail:
         """Of each row's own outcome."""
@@ -74,13 +81,13 @@ class Bernoulli(Family):
         return self._link.score(mean)
 
     def _predicted(self, z: Floats) -> Ints:
-        return (z > self.link(np.array(self.threshold))).astype(np.intp)
+        return (z > self.threshold_score).astype(np.intp)
 
     def predict(self, z: Floats) -> dict[str, Floats | Labels]:
         return {"prediction": Labels(self._predicted(z), self.classes), "probability": self.mean(z)}
 
     def sql_predict(self, query: sql.Query, scores: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
-        (z,), cut = scores, sql.number(float(np.nan_to_num(self.link(np.array(self.threshold)))))
+        (z,), cut = scores, sql.number(self.threshold_score)
         prediction = f"CASE WHEN {z} > {cut} THEN {classes[1]} WHEN {z} <= {cut} THEN {classes[0]} END"
         return {"prediction": prediction, "probability": self._link.sql_probability(query, z)}
 
@@ -107,11 +114,6 @@ class Binomial(Bernoulli):
     valid_targets = "a count from 0 to the number of trials or, in every row, a proportion"
     separating_loss = -np.inf  # a proportion can be fitted exactly at any score
     takes = frozenset({"offset", "link", "threshold", "trials"})
-
-    def __init__(
-        self, classes: tuple[str, ...] = ("failure", "success"), link_name: str = "logit", threshold: float = 0.5
-    ) -> None:
-        super().__init__(classes, link_name, threshold)
 
     def subject(self, target: str) -> str:
         return target

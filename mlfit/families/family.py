@@ -18,6 +18,13 @@ R = TypeVar("R")
 _NEWTON_STEPS = 100
 
 
+class Cut(NamedTuple):
+    """Above which a row is positive. The score decides, since a probability near 1 has too few digits."""
+
+    probability: float
+    score: float
+
+
 class Rows(NamedTuple):
     """Some scored rows. With trials, y is a proportion."""
 
@@ -106,7 +113,7 @@ class Family(Loss):
         """The columns of `predict`, from the names of the scores and each class as SQL writes it."""
         return {"prediction": self.sql_mean(query, *scores)}
 
-    def with_threshold(self, threshold: float) -> "Family":
+    def with_cut(self, cut: Cut) -> "Family":
         """For a family that takes one."""
         raise NotImplementedError
 

@@ -42,7 +42,7 @@ def assess(solution: Solution, reference: Reference, diagnosis: Diagnosis, train
         inference=inference,
         sums=sums,
         notes=notes + _offering_firth(diagnosis.notes, training) + _status_notes(solution, settings) + inference.notes,
-        settings=settings,
+        settings=settings._replace(data=settings.data._replace(train=(), test=None)),  # a result holds no rows
         workers=training.design.blocks.workers,
         succeeded=_succeeded(solution.status, settings.solver),
     )

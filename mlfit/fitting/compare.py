@@ -18,7 +18,6 @@ from mlfit.fitting.penalties import listed_strengths
 from mlfit.fitting.result import Comparison, Failure, Run, Setup
 from mlfit.fitting.solve import choose_coordinates, named_coordinates, solve
 from mlfit.fitting.training import Training, load_loss, prepare
-from mlfit.inference.diagnosis import diagnose
 from mlfit.objective.coordinates import Scaled
 from mlfit.objective.design import Design
 from mlfit.objective.penalty import Strength
@@ -89,7 +88,7 @@ class _Trial:
         self._newtons_seconds = time.perf_counter() - started
         progress.announce("Finding the optimum")
         self._optimum = self._reference.optimum()
-        self._diagnosis = diagnose(self._reference)
+        self._diagnosis = training.diagnose(self._reference)
 
         self._problem = Problem(self._reference.problem.objective, self._coordinates)
         self._axes = list(range(self._problem.size))

@@ -15,14 +15,14 @@ from mlfit.dataset.split import chosen
 from mlfit.execution.budget import Budget
 from mlfit.execution.source import Source, total
 from mlfit.execution.store import Kept, Store
-from mlfit.families.family import Family
+from mlfit.families.family import Cut, Family
 from mlfit.families.loss import Loss
 from mlfit.fitting.ancillary import settle
 from mlfit.fitting.blocking import balancing_weights
 from mlfit.fitting.penalties import listed_strengths, paths_to_search
 from mlfit.fitting.result import CrossValidation, PathPoint
 from mlfit.fitting.solve import solve
-from mlfit.fitting.threshold import choose_threshold
+from mlfit.fitting.threshold import choose_cut
 from mlfit.fitting.training import prepare
 from mlfit.metrics.sums import Sums
 from mlfit.model.model import Model, Remarks
@@ -45,7 +45,7 @@ _OVERFIT = 0.02
 
 class OutOfFold(NamedTuple):
     sums: Sums
-    threshold: float | None
+    cut: Cut | None
     notes: list[Note]
 
 
@@ -67,7 +67,8 @@ class _Fold:
         self._held_out: Source[Chunk] = chosen(dataset.train, fold.held_out).stored()
         rows = chosen(dataset.train, fold.training).stored()
         self.training = prepare(dataset, search.custom_loss, settings, search.budget, fold=rows)
-        if settings.model.searches and self.training.loss.is_quadratic and search.method == AUTO:
+        is_least_squares = self.training.loss.is_quadratic and not self.training.fixed_effects
+        if settings.model.searches and is_least_squares and search.method == AUTO:
             self.training = self.training._replace(design=condense(self.training.design))
 
     def walk(self, path: list[Strength]) -> Iterator[tuple[Strength, _Fit]]:
@@ -78,7 +79,7 @@ class _Fold:
             reference = training.reference(strength, search.solver.tol or search.method.tol, search.method == AUTO)
             solution = solve(search.method, training, reference, search.solver, start=start)
             start = solution.theta if solution.status == Status.CONVERGED else None
-            model = Model(training.family, training.encoder, solution.reported, search.dataset.recipe.precedent)
+            model = training.model(solution)
             loss, weight = self._held_out.sum(partial(_held_out_loss, model, search.custom_loss, search.class_weights))
             yield (
                 strength,
@@ -169,7 +170,7 @@ class Search:
         """At the best penalty. Any threshold is chosen on these same scores."""
         (sums, remarks), cut = self._measure(None), None
         if rule := self.settings.model.threshold:
-            cut = choose_threshold(rule, self.dataset.family, sums)
+            cut = choose_cut(rule, self.dataset.family, sums)
             sums = self._measure(cut)[0]
         notes = remarks.notes("Held-out folds")
         statuses = [fit.status for fits in self._fits.values() for fit in fits]
@@ -179,9 +180,9 @@ class Search:
             notes.append(Note("fold-not-converged", message))
         return OutOfFold(sums, cut, notes)
 
-    def _measure(self, cut: float | None) -> tuple[Sums, Remarks]:
+    def _measure(self, cut: Cut | None) -> tuple[Sums, Remarks]:
         def model(fit: _Fit) -> Model:
-            family = fit.family if cut is None else fit.family.with_threshold(cut)
+            family = fit.family if cut is None else fit.family.with_cut(cut)
             return Model(family, fit.encoder, fit.theta.load().part, self.dataset.recipe.precedent)
 
         pairs = zip(self.folds, self._fits[self.best], strict=True)

@@ -12,14 +12,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats, along_rows
+from mlfit.arrays import Floats, Mask, along_rows
 from mlfit.errors import DataError, UsageError, listed
 from mlfit.execution.source import Source, total
+from mlfit.fitting.training import Training
+from mlfit.inference.diagnosis import Diagnosis
+from mlfit.inference.separation import involved
 from mlfit.matrices.block import Block, with_intercept
 from mlfit.model.model import Model
 from mlfit.notes import Note
 from mlfit.readers import arrow
 from mlfit.readers.chunk import Chunk, Text
+from mlfit.solvers.reference import Reference
 from mlfit.terms.encoder import Encoder
 
 _MOST_LEVELS = 200
@@ -33,6 +37,10 @@ class Effect(NamedTuple):
     estimate: Floats
     std_error: Floats
     p_value: Floats
+
+
+class _Undetermined(Exception):
+    """A change moves a feature whose theta is arbitrary, or makes a combination of levels that no row has."""
 
 
 class _Slope(NamedTuple):
@@ -74,23 +82,37 @@ class _Change(NamedTuple):
         return replace(chunk, texts={**chunk.texts, self.column: text})
 
 
-def average_effects(model: Model, chunks: Source[Chunk], notes: list[Note]) -> dict[str, Effect]:
+def arbitrary_coefficients(training: Training, reference: Reference, diagnosis: Diagnosis) -> Mask:
+    """Those that the rows do not determine, whether they run off or repeat other columns or the absorbed effects."""
+    objective, dependence, fixed = reference.problem.objective, reference.problem.dependence, training.fixed_effects
+    arbitrary = np.full(training.encoder.size, diagnosis.is_separated)
+    if diagnosis.undetermined is not None:
+        arbitrary |= diagnosis.undetermined.reshape(len(arbitrary), -1).any(axis=1)
+    if dependence is not None and objective.penalty.strength.is_zero:
+        arbitrary |= involved(dependence.vanishing, objective.design.usual_sizes)
+        arbitrary[dependence.positions] = True
+    return arbitrary | fixed.held if fixed and fixed.held is not None else arbitrary
+
+
+def average_effects(model: Model, chunks: Source[Chunk], arbitrary: Mask, notes: list[Note]) -> dict[str, Effect]:
     if model.precedent.is_libsvm:
         raise UsageError("--effects goes by the columns of a table, and LIBSVM data has none.")
-    contrasts, effects = _contrasts(model.encoder, chunks), {}
+    contrasts, effects, schema = _contrasts(model.encoder, chunks), {}, model.encoder.schema
     for column in dict.fromkeys(contrast.column for contrast in contrasts):
+        if column in (*schema.absorbed, *schema.offsets):
+            continue
         its = [contrast for contrast in contrasts if contrast.column == column]
         try:
-            weight, *sums = chunks.sum(partial(_sums, model._replace(covariance=None), its))
-        except DataError:  # a term is not finite just beside some value, as a root is not below zero
+            weight, *sums = chunks.sum(partial(_sums, model._replace(covariance=None), arbitrary, its))
+        except (DataError, _Undetermined):  # the first if a term is not finite beside some value, as a root below zero
             continue
         for contrast, (difference, gradient) in zip(its, sums, strict=True):
             effects[contrast.name] = _effect(model, difference / weight, gradient / weight)
-    schema, given = model.encoder.schema, {contrast.column for contrast in contrasts if contrast.name in effects}
+    given = {contrast.column for contrast in contrasts if contrast.name in effects}
     if lacking := tuple(column for column in dict.fromkeys([*schema.numbers, *schema.texts]) if column not in given):
         message = (
-            f"No effect is given for {listed(lacking)}. It needs a number that every term is smooth in, "
-            f"or 2 to {_MOST_LEVELS} levels."
+            f"No effect is given for {listed(lacking)}. It needs a number that every term is smooth in, or 2 to "
+            f"{_MOST_LEVELS} levels; terms that the rows determine; and no other role, such as an offset's."
         )
         notes.append(Note("no-effect", message, lacking))
     return effects
@@ -113,11 +135,13 @@ def _contrasts(encoder: Encoder, chunks: Source[Chunk]) -> list[_Slope | _Change
     return [contrast for contrast in contrasts if contrast.column not in refused]
 
 
-def _sums(model: Model, contrasts: Sequence[_Slope | _Change], chunk: Chunk) -> tuple[Any, ...]:
-    return total(_sums_of_slice(model, contrasts, part) for part in model.slices(chunk))
+def _sums(model: Model, arbitrary: Mask, contrasts: Sequence[_Slope | _Change], chunk: Chunk) -> tuple[Any, ...]:
+    return total(_sums_of_slice(model, arbitrary, contrasts, part) for part in model.slices(chunk))
 
 
-def _sums_of_slice(model: Model, contrasts: Sequence[_Slope | _Change], chunk: Chunk) -> tuple[Any, ...]:
+def _sums_of_slice(
+    model: Model, arbitrary: Mask, contrasts: Sequence[_Slope | _Change], chunk: Chunk
+) -> tuple[Any, ...]:
     """The rows' weight, and for each contrast its weighted sum and that sum's gradient in theta."""
     encoder, family, column = model.encoder, model.family, contrasts[0].column
     spans = [(term, span) for term, span in encoder.spans if any(column in names for names in term.reads())]
@@ -127,19 +151,26 @@ def _sums_of_slice(model: Model, contrasts: Sequence[_Slope | _Change], chunk: C
     weights = whole.weighted(np.ones(chunk.rows))
 
     def part(rows: Chunk) -> Block:
-        as_sparse = changing.is_sparse(rows.rows, changing.count_entries(rows))
-        return Block(changing.features(changing.inputs(rows), as_sparse), whole.target)
+        inputs = changing.inputs(rows)
+        features = changing.features(inputs, changing.is_sparse(rows.rows, changing.count_entries(rows)))
+        if "unseen" in inputs.remarked_rows:
+            raise _Undetermined
+        return Block(features, whole.target)
 
     rest = model.scores(chunk)[0] - part(chunk).times(model.theta[positions])
 
-    def at(rows: Chunk, scale: Floats) -> tuple[Floats, Floats, Floats]:
-        block = part(rows)
+    probe = (arbitrary * np.random.default_rng(0).random(len(arbitrary)))[positions]  # so that changes cannot cancel
+
+    def at(block: Block, scale: Floats) -> tuple[Floats, Floats, Floats]:
         z = rest + block.times(model.theta[positions])
         slopes = scale[:, None] * family.mean_slope(z).reshape(len(z), -1)
         return along_rows(scale, z) * family.mean(z), slopes, with_intercept(*block.correlate(slopes))
 
     def of(contrast: _Slope | _Change) -> tuple[Floats, Floats]:
-        above, below, distance = contrast.sides(chunk)
+        upper, lower, distance = contrast.sides(chunk)
+        above, below = part(upper), part(lower)
+        if probe.any() and (above.times(probe) != below.times(probe)).any():
+            raise _Undetermined
         means, slopes, own = map(np.subtract, at(above, weights / distance), at(below, weights / distance))
         gradient = with_intercept(*whole.correlate(slopes))
         gradient[positions] = own

@@ -7,14 +7,13 @@ from mlfit.dataset.engine import start_engine
 from mlfit.fitting.ancillary import settle
 from mlfit.fitting.assess import assess, measure_training
 from mlfit.fitting.cross_validate import Search
-from mlfit.fitting.effects import average_effects
+from mlfit.fitting.effects import arbitrary_coefficients, average_effects
 from mlfit.fitting.penalties import listed_strengths
 from mlfit.fitting.picture import sample_rows, take_pictures
 from mlfit.fitting.result import Run, Setup
 from mlfit.fitting.solve import choose_coordinates, solve
-from mlfit.fitting.threshold import choose_threshold
+from mlfit.fitting.threshold import choose_cut
 from mlfit.fitting.training import load_loss, prepare
-from mlfit.inference.diagnosis import diagnose
 from mlfit.model.model import Summary
 from mlfit.settings import Settings
 from mlfit.solvers.methods import AUTO, Method
@@ -40,19 +39,21 @@ def fit(method: Method, settings: Settings) -> Run:
 
         if rule := settings.model.threshold:
             family = training.family
-            cut = out_of_fold and out_of_fold.threshold
-            cut = choose_threshold(rule, family, measure_training(family, training, solution)) if cut is None else cut
-            training = training._replace(family=family.with_threshold(cut))
-        run = assess(solution, reference, diagnose(reference), training, dataset)
+            cut = out_of_fold.cut if out_of_fold else None
+            cut = cut or choose_cut(rule, family, measure_training(family, training, solution))
+            training = training._replace(family=family.with_cut(cut))
+        diagnosis = training.diagnose(reference)
+        run = assess(solution, reference, diagnosis, training, dataset)
         run.setup = Setup(precondition, setting_up, solver.learning_rate, method.describe_step(solver))
         if search and out_of_fold:
             run.cv, run.sums["cv"] = search.result(), out_of_fold.sums
             run.notes += out_of_fold.notes
+        run.model = run.model._replace(summary=_summary(run))
         if training.chunks is not None:
-            run.effects = average_effects(run.model, training.chunks, run.notes)
+            arbitrary = arbitrary_coefficients(training, reference, diagnosis)
+            run.effects = average_effects(run.model, training.chunks, arbitrary, run.notes)
         if settings.draws_picture:
             run.pictures = take_pictures(run.model, sample, run.sums)
-        run.model = run.model._replace(summary=_summary(run))
         return run
 
 
@@ -66,4 +67,5 @@ def _summary(run: Run) -> Summary:
         errors=inference.errors and str(inference.errors),
         std_error=coefficients and coefficients.std_error,
         p_value=coefficients and coefficients.p_value,
+        firth=run.settings.model.firth,
     )

@@ -65,7 +65,8 @@ def take_pictures(model: Model, sample: list[Chunk], sums: Mapping[str, Sums]) -
 
 def _data_and_fit(model: Model, sample: list[Chunk], rows: Rows, which: str) -> list[Picture]:
     schema, family, columns = model.encoder.schema, model.family, model.encoder.schema.numbers
-    if schema.texts or schema.offsets or not 1 <= len(columns) <= (2 if model.encoder.target.classes else 1):
+    most = 2 if model.encoder.target.classes else 1
+    if schema.texts or schema.offsets or schema.absorbed or not 1 <= len(columns) <= most:
         return []
     x = np.hstack([chunk.columns(columns) for chunk in sample])
     grid = np.meshgrid(*np.linspace(np.nanmin(x, axis=1), np.nanmax(x, axis=1), _GRID_POINTS, axis=1))
@@ -95,6 +96,8 @@ def _residuals(model: Model, rows: Rows, which: str) -> list[Picture]:
     family, fitted = model.family, model.family.mean(rows.z)
     residuals = np.sign(rows.y - fitted) * np.sqrt(2 * np.maximum(family.values(rows.z, rows.y), 0))
     name, ends = "residual" if family.is_quadratic else "deviance residual", np.array([fitted.min(), fitted.max()])
+    if model.summary and model.summary.weight_type == "precision":
+        name, residuals = f"weighted {name}", residuals * np.sqrt(rows.weights)
     x_label = f"fitted {model.encoder.target.name}"
     pictures = [Picture(f"Residuals, {which}", x_label, name, {"": (fitted, residuals)}, guide=(ends, np.zeros(2)))]
     if family.can_separate:  # residuals of zeros and small counts are far from normal under a model that is right

@@ -67,6 +67,10 @@ def predict(model: Model, settings: PredictSettings, writer: Writer | None) -> S
         kind: remarks.rows_by_kind[kind] / (remarks.rows or 1) if remarks else 0.0 for kind in ("unseen", "filled")
     }
     notes = files.notes + note_blank_rows(files.blank_rows, name) + (remarks.notes(name) if remarks else [])
+    if not writer and remarks and sums and (skipped := remarks.rows - sums.rows):
+        target = model.encoder.target.name
+        message = f"{name}: measured {sums.rows} of {remarks.rows} rows; {skipped} had no {target}, or no weight."
+        notes.append(Note("dropped", message, (target,)))
     return Scoring(metrics, shares, notes)
 
 
@@ -111,6 +115,8 @@ class _Files:
         )
         optional = [name for name in schema.measured if name not in required]
         columns = match_columns(reader, self._model.precedent, required, optional, settings.file.header is False)
+        for name in {*schema.optional} - {*columns.values()} if not self._writer else ():
+            self.notes.append(Note("unweighted", f"{reader.file} has no {name}, so its rows count alike.", (name,)))
         if settings.ignore_target:
             columns = {position: name for position, name in columns.items() if name not in optional}
         # A kept column that the model does not use is read under a name that none of the model's can have.

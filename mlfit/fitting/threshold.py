@@ -3,18 +3,20 @@
 import numpy as np
 
 from mlfit.errors import DataError
-from mlfit.families.family import Family
+from mlfit.families.family import Cut, Family
 from mlfit.metrics.classes import ClassSums
 from mlfit.metrics.sums import Sums
 from mlfit.settings import Threshold
 
 
-def choose_threshold(threshold: Threshold, family: Family, sums: Sums) -> float:
+def choose_cut(threshold: Threshold, family: Family, sums: Sums) -> Cut:
     """Half way between two neighbouring scores, so that rounding cannot move a row across it."""
     if threshold.rule == "fixed":
-        return threshold.value
+        return Cut(threshold.value, float(np.nan_to_num(family.link(np.array(threshold.value)))))
     assert isinstance(sums, ClassSums) and sums.ranking
     curve = sums.ranking.curve()
+    if not curve.true[-1]:
+        raise DataError("--threshold: none of the rows that it is chosen on is positive.")
     precision, recall = curve.precision[1:], curve.recall[1:]
     if threshold.rule == "f1":
         best = np.argmax(curve.true[1:] / (curve.true + curve.false + curve.true[-1])[1:])
@@ -27,4 +29,5 @@ def choose_threshold(threshold: Threshold, family: Family, sums: Sums) -> float:
             f"--threshold: no cut has a precision of {threshold.value:g}. The best is {precision.max():.3g}."
         )
     scores = np.append(curve.thresholds[1:], -np.inf)
-    return float(family.mean(scores[best : best + 2].mean(keepdims=True))[0])
+    score = scores[best : best + 2].mean(keepdims=True)
+    return Cut(float(family.mean(score)[0]), float(np.nan_to_num(score[0])))

@@ -19,6 +19,7 @@ from mlfit.families.derived import AutomaticLoss, NumericLoss, UserFormula
 from mlfit.families.family import Family
 from mlfit.families.loss import Loss
 from mlfit.fitting.blocking import Blocking, build_design
+from mlfit.inference.diagnosis import Diagnosis, diagnose
 from mlfit.inference.estimate import total_at
 from mlfit.model.model import Model
 from mlfit.notes import Note
@@ -92,6 +93,10 @@ class Training(NamedTuple):
     def reference(self, strength: Strength, tol: float, for_newton: bool) -> Reference:
         progress.announce("Scaling the columns")
         return Reference(precondition(self.objective(strength), self.encoder.order, for_newton), tol)
+
+    def diagnose(self, reference: Reference) -> Diagnosis:
+        diagnosis = diagnose(reference)
+        return self.fixed_effects.amend(diagnosis, self.family) if self.fixed_effects else diagnosis
 
 
 def load_loss(settings: Settings) -> Loss | None:

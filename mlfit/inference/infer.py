@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlfit.arrays import Floats
+from mlfit.arrays import Floats, Mask
 from mlfit.inference import statistics as of_the_fit
 from mlfit.inference.covariance import Covariance
 from mlfit.inference.diagnosis import Diagnosis
@@ -21,6 +21,7 @@ from mlfit.settings import Errors, Settings
 _FARTHEST = 0.25  # standard errors between theta and the optimum
 _FEW_CLUSTERS = 30  # Cameron and Miller (2015) put "few" at under 20 to 50
 _ROUNDING = 32 * float(np.finfo(float).eps)  # of numbers written to 15 digits, as spreadsheets write them
+_NO_SPREAD = 1e-6  # of a classic error; rounding in the meat reaches its root at about 1e-7
 _UNRESOLVED = 1e-20  # of the null deviance: the default tolerance stops a solver at a tenth of this
 _UNRESOLVED_BESIDE_EFFECTS = 1e-14  # which an iterative solve takes out
 
@@ -100,7 +101,7 @@ def _add_errors(
                 "dispersion": dispersion
             }
 
-    t_freedom = freedom if family.has_dispersion else math.inf
+    t_freedom, undetermined = freedom if family.has_dispersion else math.inf, diagnosis.undetermined
     if errors.kind == "classic":
         root = bread * math.sqrt(dispersion)
         inference.notes += family.dispersion_notes(pearson, freedom)
@@ -113,11 +114,14 @@ def _add_errors(
             coefficients + (unclustered if errors.clusters else absorbed),
         )
         root = _sandwich_root(bread, meat, inference.notes)
+        undetermined = undetermined | _without_spread(
+            root, bread * math.sqrt(estimate.deviance / freedom), inference.notes
+        )
         if clusters:
             t_freedom = clusters - 1
             inference.notes += _few_clusters(clusters)
 
-    covariance = inference.covariance = Covariance(root, diagnosis.undetermined, t_freedom, dispersion)
+    covariance = inference.covariance = Covariance(root, undetermined, t_freedom, dispersion)
     inference.errors, inference.coefficients = (
         errors,
         test_each(estimate.reported, covariance, settings.inference.level),
@@ -173,6 +177,17 @@ def _sandwich_root(bread: Floats, meat: Floats, notes: list[Note]) -> Floats:
     flat = bread.reshape(-1, bread.shape[-1])
     variances, axes = np.linalg.eigh(flat @ meat @ flat.T)
     return (axes * np.sqrt(variances.clip(min=0)) * flat.any(axis=1, keepdims=True)).reshape(*bread.shape[:-1], -1)
+
+
+def _without_spread(root: Floats, classic_root: Floats, notes: list[Note]) -> Mask:
+    """The coefficients whose scores add up to zero in every cluster, as a cluster's own indicator's do."""
+    errors, classic = np.linalg.norm(root, axis=-1), np.linalg.norm(classic_root, axis=-1)
+    is_zero = errors < _NO_SPREAD * classic
+    reason = "only rounding, as when each cluster has a coefficient of its own"
+    _require((errors[~is_zero] > 0).any(), f"they would be {reason}")
+    if is_zero.any():
+        notes.append(Note("no-inference", f"Some standard errors are withheld: they would be {reason}."))
+    return is_zero
 
 
 def _few_clusters(count: int) -> list[Note]:

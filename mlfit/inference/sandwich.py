@@ -7,7 +7,7 @@ the bread is the identity, so the meat is all that is left and no digits go in i
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -81,7 +81,7 @@ class _ClusterSums:
     """The summed scores of the clusters that occur, so that a block costs what its rows do."""
 
     def __init__(self, keys: Ints, scores: Floats) -> None:
-        self._parts = [(keys, scores)]
+        self._parts: list[tuple[Ints, Any]] = [(keys, scores)]
         self.merged()
 
     def __iadd__(self, other: Self) -> Self:

@@ -62,6 +62,7 @@ class SavedSummary(Struct):
     errors: str | None
     std_error: dict[str, Uncertainty] | None
     p_value: dict[str, Uncertainty] | None
+    firth: bool
 
 
 class SavedCovariance(Struct):

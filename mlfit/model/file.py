@@ -97,6 +97,7 @@ def _model(document: Document) -> Model:
     target, reading, summary = document.target, document.reading, document.summary
     _require(document.family.name in FAMILIES, "its family is unknown")
     family = saved_family(document.family.name, document.family.parameters, target.class_names)
+    _require(family.parameters == document.family.parameters, "its family lacks a parameter")
     encoder = _encoder(document)
 
     def values(named: Mapping[str, Any]) -> Floats:
@@ -114,7 +115,8 @@ def _model(document: Document) -> Model:
     model = Model(family, encoder, values(document.theta), precedent, document.loss)
     if summary is not None:
         arrays: dict[str, Any] = {
-            key: its and values(its) for key, its in [("std_error", summary.std_error), ("p_value", summary.p_value)]
+            key: None if its is None else values(its)
+            for key, its in [("std_error", summary.std_error), ("p_value", summary.p_value)]
         }
         model = model._replace(summary=Summary(**msgspec.structs.asdict(summary) | arrays))
     return model._replace(covariance=_covariance(document.covariance, model)) if document.covariance else model

@@ -34,6 +34,7 @@ class Summary(NamedTuple):
     errors: str | None
     std_error: Floats | None
     p_value: Floats | None
+    firth: bool
 
 
 class Remarks:
@@ -92,10 +93,12 @@ class Model(NamedTuple):
 
 
 def _note(remark: Remark, count: int, rows: str) -> Note:
-    kind, column, is_of_cells = remark
+    kind, column, of = remark
     if not column:
         return Note(kind, f"{rows}: ignored {counted(count, 'value')} of features that training never saw.")
-    if is_of_cells:
+    if of == "words":
+        what = f"{counted(count, 'row')} had no {'text' if kind == 'filled' else 'word that training saw'} in {column}"
+    elif of == "cells":
         what = f"{counted(count, 'row')} had a combination of levels in {column} that training never saw"
     elif kind == "unseen":
         what = f"gave the training average to {counted(count, 'unseen level')} in {column}"

@@ -9,6 +9,8 @@ from mlfit.dataset.schema import Schema
 from mlfit.dataset.target import Target
 from mlfit.model.document import Coefficient, Document, Reading, SavedFamily
 
+_LOGIT: dict[str, str | float] = {"link_name": "logit", "threshold": 0.5, "threshold_score": 0.0}
+
 
 class _Levels(Struct):
     column: str
@@ -47,11 +49,12 @@ class Version1(Struct):
         column, is_text = self.target.column, self.target.is_text
         classes = self.target.classes.migrated() if self.target.classes else None
         texts = tuple(levels.column for levels in self.text)
+        family = self._family(len(classes.names) if classes else 0)
         return Document(
             format=self.format,
             version=2,
             written_by=self.written_by,
-            family=SavedFamily(self._family(len(classes.names) if classes else 0), {}),
+            family=SavedFamily(family, _LOGIT if family == "bernoulli" else {}),
             loss=self.loss,
             target=Target(column, is_text, classes),
             columns=Schema(column, is_text, tuple(self.means), texts, self.weights),

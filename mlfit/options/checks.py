@@ -27,6 +27,8 @@ _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def read_option(option: Option, value: Any) -> Any:
+    if isinstance(value, str) and not value and not option.repeats:  # as from a variable that was never set
+        raise UsageError(f"{flag(option.name)}: the value is empty.")
     try:
         return option.read(value)
     except ValueError as error:
@@ -56,6 +58,7 @@ def _fields(kind: Any, given: Mapping[str, Any]) -> Any:
 
 def fit_settings(command: str, data: Any, options: Mapping[str, Any]) -> Settings:
     given: dict[str, Any] = _read(command, options) | {"train": _inputs(data)}
+    _refuse("features" in given and not "".join(given["features"]).strip(", "), "--features names no column.")
     if command == "compare":
         given["learning_rates"] = given.pop("learning_rate", ())
     else:
@@ -88,7 +91,6 @@ def predict_settings(command: str, data: Any, options: Mapping[str, Any]) -> Pre
 
 def _check_data(data: DataSettings, model: ModelSettings) -> None:
     _refuse(data.test is not None and data.holdout, "--test and --holdout are two ways to get test rows. Give one.")
-    _refuse(data.features and not "".join(data.features).strip(", "), "--features names no column.")
     _refuse(data.weight_type and not data.weights, "--weight-type says what --weights mean, and there are none.")
     for name in ("target", "features", "degree"):
         is_given = getattr(data, name) != DataSettings._field_defaults[name]

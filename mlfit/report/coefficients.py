@@ -41,24 +41,28 @@ def coefficient_tables(run: Run, console: Console) -> list[Table | Text]:
 
 
 def _columns(run: Run, pick: Callable[[Floats], Floats]) -> dict[str, list[str]]:
-    def written(values: Floats, digits: int = 4) -> list[str]:
-        return [rounded(value, digits) for value in values.tolist()]
+    def written(values: Floats, digits: Ints | int) -> list[str]:
+        return list(map(rounded, values.tolist(), np.broadcast_to(digits, values.shape).tolist()))
 
     theta, coefficients, covariance = pick(run.model.theta), run.inference.coefficients, run.inference.covariance
     columns = {"theta": written(theta, 6)}
     if coefficients is None or covariance is None:
         return columns
     errors, statistics, p_values, low, high = map(pick, coefficients)
-    columns["std error"] = written(errors)
+    digits = np.full(len(theta), 4)
+    columns["std error"] = written(errors, digits)
     if ratio := run.model.family.ratio_name:
         columns["p-value"] = list(map(layout.p_value, p_values.tolist()))
         is_ratio = ~np.isnan(errors) & (pick(np.indices(run.model.theta.shape)[0]) > 0)  # the intercept's is none
         ratios, low, high = np.where(is_ratio, np.exp([theta, low, high]), np.nan)
-        columns[ratio.replace("_", " ")] = written(ratios)
+        # A ratio for each dollar may be 1.00002, so each has the digits that its error bears on.
+        digits = np.clip(np.nan_to_num(1 - np.floor(np.log10(errors))), 4, 12).astype(int)
+        columns[ratio.replace("_", " ")] = written(ratios, digits)
     else:
         columns["z" if np.isinf(covariance.freedom) else "t"] = written(statistics, 3)
         columns["p-value"] = list(map(layout.p_value, p_values.tolist()))
-    return columns | {f"{100 * run.settings.inference.level:g}% interval": _intervals(written(low), written(high))}
+    intervals = _intervals(written(low, digits), written(high, digits))
+    return columns | {f"{100 * run.settings.inference.level:g}% interval": intervals}
 
 
 def _shown(run: Run, sizes: Floats) -> tuple[Ints, list[str]]:

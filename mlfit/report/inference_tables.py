@@ -6,10 +6,11 @@ import numpy as np
 from rich.table import Table
 from rich.text import Text
 
-from mlfit.errors import listed
+from mlfit.errors import counted, listed
 from mlfit.fitting.result import Run
 from mlfit.report import layout
 from mlfit.report.layout import plain, rounded
+from mlfit.terms.absorbed import Absorbed
 
 STATISTICS = {
     "adjusted_r2": "adjusted R2",
@@ -23,7 +24,7 @@ STATISTICS = {
 
 
 def inference_parts(run: Run) -> list[Table | Text]:
-    lines = [line for line in (_references(run), _statistics(run), _errors(run)) if line]
+    lines = [line for line in (_references(run), _absorbed(run), _statistics(run), _errors(run)) if line]
     parts: list[Table | Text] = [Text("\n").join(map(plain, lines))] if lines else []
     return [*parts, *_joint_tests(run), *_effects(run)]
 
@@ -33,6 +34,12 @@ def _references(run: Run) -> str:
     if run.strength.is_zero:
         levels += [f"the class {label}" for label in run.model.family.score_labels[:1]]
     return f"Measured against {listed(levels, 40)}." if levels else ""
+
+
+def _absorbed(run: Run) -> str:
+    terms = [term for term in run.model.encoder.terms if isinstance(term, Absorbed)]
+    counts = [f"{term.column} ({counted(len(term.effects), 'level')})" for term in terms]
+    return f"Absorbed the effects of {listed(counts, 40)}." if counts else ""
 
 
 def _statistics(run: Run) -> str:

@@ -16,7 +16,9 @@ from mlfit.report.inference_tables import STATISTICS
 from mlfit.report.layout import rounded
 from mlfit.report.metric_tables import metric_cells
 from mlfit.report.safety import printable
+from mlfit.terms.encoder import INTERCEPT
 
+_SETUP = "target", "model", "absorbed", "weights", "penalty", "errors"
 _STARS = {0.001: "***", 0.01: "**", 0.05: "*"}
 _LEGEND = "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."
 _LATEX = {
@@ -49,13 +51,13 @@ def side_by_side(models: Sequence[tuple[str, Model]]) -> Sheet:
     """Each model has its name beside it."""
     columns = [_coefficients(model) for _, model in models]
     coefficients = []
-    for name in dict.fromkeys(name for column in columns for name in column):
+    names = dict.fromkeys(name for column in columns for name in column)
+    for name in sorted(names, key=lambda name: name != INTERCEPT):
         thetas, errors = zip(*(column.get(name, ("", "")) for column in columns), strict=True)
         coefficients += [[name, *thetas], *[["", *errors]] * any(errors)]
     facts = [_facts(model) for _, model in models]
-    rows = [
-        [name, *(its.get(name, "") for its in facts)] for name in dict.fromkeys(name for its in facts for name in its)
-    ]
+    labels = dict.fromkeys(label for its in facts for label in its)
+    rows = [[label, *(its.get(label, "") for its in facts)] for label in labels if any(its.get(label) for its in facts)]
     return Sheet(["", *(name for name, _ in models)], coefficients, rows)
 
 
@@ -78,12 +80,14 @@ def _coefficients(model: Model) -> dict[str, tuple[str, str]]:
 
 
 def _facts(model: Model) -> dict[str, str]:
-    facts = {"target": model.encoder.target.name, "model": model.family.title}
-    if (summary := model.summary) is None:
+    encoder, summary = model.encoder, model.summary
+    facts = dict.fromkeys(_SETUP, "") | {"target": encoder.target.name, "model": model.family.title}
+    facts |= {"absorbed": ", ".join(encoder.schema.absorbed), "weights": encoder.schema.weights or ""}
+    if summary is None:
         return facts
     strength, statistics = Strength(summary.l1, summary.l2), summary.statistics
-    facts |= {"penalty": layout.penalty(strength)} if not strength.is_zero else {}
-    facts |= {"errors": summary.errors} if summary.errors else {}
+    facts |= {"penalty": "Firth" if summary.firth else "" if strength.is_zero else layout.penalty(strength)}
+    facts |= {"errors": summary.errors or ""}
     facts |= {"rows": rounded(statistics.get("observations"), 15)}
     facts |= metric_cells(summary.metrics, ("r2", "d2", "log_loss", "auc", "loss"))
     shown = "adjusted_r2", "within_r2", "alpha", "aic"

@@ -16,7 +16,7 @@ from mlfit.terms.term import Inputs, Term
 
 @dataclass(frozen=True, eq=False)
 class Absorbed(Term):
-    """Its levels are ascending numbers, or else words in lower case. Any other value gets the average effect."""
+    """Its levels are ascending numbers, or else words. Any other value gets the average effect."""
 
     kind = "absorbed"
     column: str
@@ -24,6 +24,7 @@ class Absorbed(Term):
     words: tuple[str, ...]
     effects: np.ndarray
     average: float
+    exact: bool = False  # letter case counts
 
     def __post_init__(self) -> None:
         if not 0 < len(self.effects) == (len(self.words) or len(self.numbers)) or (np.diff(self.numbers) <= 0).any():
@@ -32,12 +33,15 @@ class Absorbed(Term):
     @staticmethod
     def of(groups: Groups, effects: Floats, average: float) -> "Absorbed":
         if groups.is_text:
-            return Absorbed(groups.column, np.empty(0), tuple(groups.values.to_pylist()), effects, average)
+            return Absorbed(
+                groups.column, np.empty(0), tuple(groups.values.to_pylist()), effects, average, groups.exact
+            )
         return Absorbed(groups.column, arrow.to_numpy(groups.values), (), effects, average)
 
     @cached_property
     def _groups(self) -> Groups:
-        return Groups(self.column, arrow.to_strings(self.words) if self.words else arrow.to_arrow(self.numbers + 0.0))
+        values = arrow.to_strings(self.words) if self.words else arrow.to_arrow(self.numbers + 0.0)
+        return Groups(self.column, values, self.exact)
 
     @property
     def width(self) -> int:
@@ -59,6 +63,10 @@ class Absorbed(Term):
 
     def sql_score(self, inputs: SqlInputs, theta: Floats) -> list[str]:
         effects, average = list(map(sql.number, self.effects)), sql.number(self.average)
+        if self.exact:
+            return [
+                sql.lookup(inputs.text(self.column), zip(map(sql.string, self.words), effects, strict=True), average)
+            ]
         if self.words:
             pairs = ((case, effect) for word, effect in zip(self.words, effects, strict=True) for case in cases(word))
             return [sql.lookup(f"lower({inputs.text(self.column)})", pairs, average)]

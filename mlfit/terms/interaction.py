@@ -147,7 +147,7 @@ class Interaction(SparseTerm, Product):
         if has_cell.all():
             return SparseColumns(own)
         unknown, wholly = 2 ** np.arange(len(digits)) @ (np.array(digits) == 0), 2 ** len(digits) - 1
-        inputs.remark("unseen", self.label, ~has_cell & (unknown == 0), is_of_cells=True)
+        inputs.remark("unseen", self.label, ~has_cell & (unknown == 0), of="cells")
         blends, is_left, within = [], ~has_cell, np.arange(self._per_cell)
         for pattern in sorted({*unknown.tolist(), wholly} - {0}):
             mixtures = self._mixtures(pattern)

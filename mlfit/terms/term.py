@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,13 +14,15 @@ from mlfit.matrices.entries import Entries, starts_of
 from mlfit.readers.chunk import Chunk
 from mlfit.terms.sql_inputs import SqlInputs
 
+Subject = Literal["values", "cells", "words"]  # a cell is a combination of levels
+
 
 class Remark(NamedTuple):
     """Something about new rows that had to be worked around."""
 
     kind: str  # unseen or filled
     column: str  # or nothing, for LIBSVM's features
-    is_of_cells: bool = False  # each level was seen, but not their combination
+    of: Subject
 
 
 class Inputs:
@@ -41,10 +43,10 @@ class Inputs:
             self.remark("filled", names[index], gaps[index])
         return np.where(gaps, np.array([self._means[name] for name in names])[:, None], numbers)
 
-    def remark(self, kind: str, column: str, counts: Ints | Mask, is_of_cells: bool = False) -> None:
+    def remark(self, kind: str, column: str, counts: Ints | Mask, of: Subject = "values") -> None:
         """`counts` has a value for each row. Several terms may make the same remark."""
         if count := int(counts.sum()):
-            self.remarks[Remark(kind, column, is_of_cells)] = count
+            self.remarks[Remark(kind, column, of)] = count
             self.remarked_rows[kind] = self.remarked_rows.get(kind, False) | (counts > 0)
 
 

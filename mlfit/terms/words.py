@@ -66,6 +66,9 @@ class Words(SparseTerm):
         found, counts = _count(inputs.chunk, self.column, self.longest_run)
         keys = arrow.positions_in(found, self._vocabulary)[counts.indices]
         entries = Entries(counts.indptr, keys, counts.data).keeping(keys >= 0)
+        is_blank = inputs.chunk.texts[self.column].is_any_of(["", *inputs.chunk.style.na])
+        inputs.remark("filled", self.column, is_blank, of="words")
+        inputs.remark("unseen", self.column, (np.diff(entries.starts) == 0) & (np.diff(counts.indptr) > 0), of="words")
         values, rows = (
             entries.values() * self.idf[entries.keys],
             np.repeat(np.arange(entries.rows), np.diff(entries.starts)),
