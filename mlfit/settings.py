@@ -32,6 +32,8 @@ class FileSettings(NamedTuple):
     header_rows: int | None = None
     max_rows: int | None = None
     no_quotes: bool | None = None
+    flags: tuple[str, ...] = ()
+    codes: tuple[str, ...] = ()
 
     @property
     def given(self) -> dict[str, Any]:

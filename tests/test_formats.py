@@ -303,6 +303,14 @@ def test_a_column_is_text_only_if_all_its_values_have_labels(save):
     assert float(mlfit("predict model.json new").rows[0]["prediction"]) == pytest.approx(9)
 
 
+def test_a_labelled_scale_as_the_target():
+    frame = pd.DataFrame({"x": [2, 4, 6, 4.0], "glad": [1, 2, 3, 2.0]})
+    pyreadstat.write_sav(frame, "t", variable_value_labels={"glad": {1: "never", 2: "at times", 3: "always"}})
+    assert "--codes glad" in refusal("fit-linear t")
+    assert fit("fit-linear t --codes glad --test t --save model.json")["theta"]["x"] == pytest.approx(0.5)
+    assert float(mlfit("predict model.json t").rows[0]["prediction"]) == pytest.approx(1)
+
+
 def test_the_missing_values_of_spss_and_stata():
     frame = pd.DataFrame({"x": np.array([1, 2, -999.9, 4], "f4"), "y": [2, 4, 5, 8]})
     frame.to_stata("t.dta", write_index=False)

@@ -426,3 +426,13 @@ def test_gaps_between_tabs_are_no_alignment():
 def test_a_header_of_wavelengths():
     write("t.csv", "sample,900,902.5,905\n" + rows("s{at},{x},1,{y}"))
     assert_fits("t.csv --features 900", name="900")
+
+
+def test_flags_that_leave_a_number_as_it_is(tiny_pieces):
+    write(
+        "t.csv", "x,y\n" + rows(count=600) + rows("{x}*,{y}", 700, 600) + rows("{x}#,{y} p", 701, 700) + rows(start=701)
+    )
+    write("new.csv", "x\n5*\n5\n")
+    assert "--flags '*'" in refusal("fit-linear t.csv --max-rows 700")
+    assert_fits("t.csv --flags '*,#,p' --save m.json")
+    assert len(set(predictions("m.json new.csv"))) == 1

@@ -12,7 +12,7 @@ from mlfit.errors import DataError, quoted
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, classify, clean, tidied
 from mlfit.readers.chunk import Chunk, Text
-from mlfit.readers.units import split_units
+from mlfit.readers.units import find_flags, split_units
 
 LOGICAL = "logical"
 TRUTHS = {"true": 1, "t": 1, "yes": 1, "false": 0, "f": 0, "no": 0}
@@ -74,7 +74,10 @@ def _fault(cell: str, column: Text, name: str, style: Style, unit: str) -> str:
         fault = (
             f"is not in {unit}, as the column is" if unit else f"has the unit or flag {quoted(found)}, unlike others"
         )
-        return f"{fault}. Write its numbers alike, or give --drop {typed} or, for labels, --categorical {typed}."
+        remedy = f"Write its numbers alike, or give --drop {typed} or, for labels, --categorical {typed}."
+        if flags := ",".join(find_flags(tidied(column.spellings))):
+            remedy += f" To ignore flags that leave a number as it is, give --flags {shlex.quote(flags)}."
+        return f"{fault}. {remedy}"
     marks = sorted(".,", key=lambda mark: mark != style.decimal)
     readings = {mark: classify(alone, style._replace(decimal=mark, grouped=True), unit).numbers[0] for mark in marks}
     if remedies := [

@@ -1,5 +1,6 @@
 """From files to the training rows and the test rows."""
 
+import shlex
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from mlfit.dataset.recipe import Recipe
 from mlfit.dataset.split import Fold, Shuffle, chosen, passed_over
 from mlfit.dataset.target import Target, learn_target
 from mlfit.dataset.validation import choose_splitter
-from mlfit.errors import DataError
+from mlfit.errors import DataError, place
 from mlfit.execution.source import Source
 from mlfit.families.choice import choose_family, wants_classes
 from mlfit.families.family import Family
@@ -51,6 +52,11 @@ def load_dataset(settings: Settings, engine: Engine) -> Dataset:
 
     def learn(chunks: Source[Chunk], has_classes: bool | None) -> tuple[Target, Family, list[Note]]:
         is_exact = schema.target in table.choices.categorical
+        if has_classes is False and schema.target_is_text and schema.target in table.labelled and not is_exact:
+            raise DataError(
+                f"{place(file, column=schema.target)}: every value of this target has a label. To fit the numbers "
+                f"behind them, give --codes {shlex.quote(schema.target)}. To fit the labels, use fit-logistic."
+            )
         target, notes = learn_target(chunks, schema, has_classes, is_exact, data.positive, file)
         return target, choose_family(settings, target.name, target.class_names), notes
 

@@ -36,6 +36,7 @@ class Table(NamedTuple):
     growth: float  # how many features each column will become
     precedent: Precedent
     notes: list[Note]
+    labelled: set[str]  # columns of numbers that were read as their value labels
 
     @property
     def schema(self) -> Schema:
@@ -114,7 +115,7 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
         )
     _refuse_unused_date_format(data, intake, choices)
     units = tuple((name, columns[name].unit) for name in intake.numbers if columns[name].unit)
-    precedent = shards.precedent._replace(units=units, settings=file._replace(max_rows=None))
+    precedent = shards.precedent._replace(units=units, settings=file._replace(max_rows=None, codes=()))
     labelled = find_total_labels(chunks)
     chunks = intake.with_numbers(chunks, units)
     unnamed = {*plain.numbers} - choices.named
@@ -124,7 +125,7 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
     features = intake.schema.numbers if formula is None else unnamed
     notes += left_out + _note_units(precedent) + check_table(chunks, intake.numbers, list(features), labelled)
     chunks, kept = intake.completed(chunks, first.file)
-    return Table(chunks, first.file, intake, formula, choices, shards.growth, precedent, notes + kept)
+    return Table(chunks, first.file, intake, formula, choices, shards.growth, precedent, notes + kept, first.labelled)
 
 
 def read_test(path: Input, table: Table, engine: Engine) -> tuple[Source[Chunk], list[Note]]:

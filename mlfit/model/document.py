@@ -31,6 +31,7 @@ class FileOptions(Struct):
     encoding: str | None = None
     na: tuple[str, ...] = ()
     sheet: str | None = None
+    flags: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         try:

@@ -22,6 +22,7 @@ class _Reading(TypedDict, total=False):
     skip_rows: int
     max_rows: int
     no_quotes: bool
+    flags: str | Sequence[str]
     decimal: Literal[".", ","]
     encoding: str
     sheet: str | int
@@ -34,6 +35,7 @@ class _Training(_Reading, total=False):
     drop: Columns
     formula: str
     categorical: Columns
+    codes: Columns
     reference: Mapping[str, object]
     degree: int
     text: Columns

@@ -34,6 +34,7 @@ COLUMNS = [
     _columns("drop", "Leave these out."),
     Option("formula", "FORMULA", "The model as in R, such as 'log(wage) ~ educ + ns(age, 4) + female*married'."),
     _columns("categorical", "Read these as labels, exactly as written."),
+    _columns("codes", "Read these Stata or SPSS columns as their numbers, and not their labels."),
     Option("reference", "COLUMN=LEVEL", "Measure the other levels against this one. May be repeated.",
            values.references, repeats=True),
     Option("degree", "N", "Add the products of numeric features, up to this total degree.", whole(1, limits.DEGREE)),
@@ -126,6 +127,8 @@ SOLVER = [
 ]
 FILE = [
     Option("na", "WORDS", "More cells that mean a gap, comma-separated.", values.words, repeats=True),
+    Option("flags", "MARKS", "Marks to ignore after a number, such as * or p, comma-separated.", values.words,
+           repeats=True),
     Option("format", "NAME", f"One of {', '.join(FORMATS)}. csv takes any delimiter.", OneOf(tuple(FORMATS))),
     Option("delimiter", "CHAR", "One character, or tab, or space for aligned columns.", values.delimiter),
     _switch("header", "Whether the first row holds names."),

@@ -57,6 +57,7 @@ class Style(NamedTuple):
     currency: str = ""
     na: tuple[str, ...] = ()
     units: tuple[tuple[str, str], ...] = ()  # each column whose numbers may carry a unit, and that unit
+    flags: tuple[str, ...] = ()  # marks after a number that leave it as it is
 
     @property
     def pattern(self) -> str:
@@ -97,6 +98,8 @@ def to_numbers(tidy_strings: pa.Array, style: Style) -> Floats:
 
 def classify(strings: pa.Array, style: Style, unit: str = "") -> Cells:
     strings = tidied(strings)
+    if style.flags:  # Eurostat flags its gaps too, which are colons
+        strings = pc.replace_substring_regex(strings, rf"([\d:]) ?(?:{any_of(style.flags)})+$", r"\1")
     numbers = to_numbers(strings, style)
     kinds = np.where(np.isfinite(numbers), Kind.NUMBER, Kind.WORD).astype(np.int8)
     for kind, pattern in [

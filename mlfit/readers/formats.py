@@ -35,8 +35,9 @@ def _binary(reader: str, recognises: Callable[["Stream"], bool] | None, *options
     return Format(f"mlfit.readers.{reader}", frozenset({"na", "max_rows", *options}), False, recognises)
 
 
+_NUMBERS = ("decimal", "flags")
 _HEADER = ("header", "header_rows")
-_SHEET = (*_HEADER, "skip_rows", "sheet", "decimal")
+_SHEET = (*_HEADER, "skip_rows", "sheet", *_NUMBERS)
 # Release 117 and later; or the release, the byte order and a 1: https://www.stata.com/help.cgi?dta_115
 _STATA = rb"<stata_dta>|[\x68\x69\x6c\x6e\x6f\x71-\x73][\x01\x02]\x01"
 # JSON has no comments. Looking past them lets the reader name the line.
@@ -44,16 +45,16 @@ _JSON_LINES = rb'(?:\s*+(?:#|//|```)[^\n]*+)*+\s*\{[ \t]*"[^\n]*"[ \t]*:'
 _SAS = rb"\0{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf|HEADER RECORD\*{7}LIB"
 
 FORMATS = {
-    "csv": _text("delimited.reader:DelimitedReader", None, *_HEADER, "delimiter", "decimal", "no_quotes"),
+    "csv": _text("delimited.reader:DelimitedReader", None, *_HEADER, "delimiter", *_NUMBERS, "no_quotes"),
     "libsvm": _text("libsvm:LibsvmReader", None),
-    "jsonl": _text("typed.jsonl:JsonLinesReader", _starts(_JSON_LINES), "decimal"),
+    "jsonl": _text("typed.jsonl:JsonLinesReader", _starts(_JSON_LINES), *_NUMBERS),
     "arff": _text("typed.arff:ArffReader", _starts(rb"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s")),
-    "parquet": _binary("typed.parquet:ParquetReader", _starts(rb"PAR1"), "decimal"),
-    "arrow": _binary("typed.ipc:IpcReader", _starts(rb"ARROW1\0\0|\xff{4}[\0-\xff]{3}\0"), "decimal"),
+    "parquet": _binary("typed.parquet:ParquetReader", _starts(rb"PAR1"), *_NUMBERS),
+    "arrow": _binary("typed.ipc:IpcReader", _starts(rb"ARROW1\0\0|\xff{4}[\0-\xff]{3}\0"), *_NUMBERS),
     "xlsx": _binary("workbooks.xlsx:XlsxReader", _zip_with(r"(?:xl/)?_rels/workbook\.xml\.rels"), *_SHEET),
     "xls": _binary("workbooks.reader:WorkbookReader", _starts(rb"\xd0\xcf\x11\xe0"), *_SHEET),
     "ods": _binary("workbooks.ods:OdsReader", _zip_with(r"META-INF/manifest\.xml"), *_SHEET),
-    "stata": _binary("typed.readstat:StataReader", _starts(_STATA), "decimal", "encoding"),
-    "spss": _binary("typed.readstat:SpssReader", _starts(rb"\$FL[23]"), "decimal", "encoding"),
-    "sas": _binary("typed.readstat:SasReader", _starts(_SAS), "decimal", "encoding"),
+    "stata": _binary("typed.readstat:StataReader", _starts(_STATA), *_NUMBERS, "encoding", "codes"),
+    "spss": _binary("typed.readstat:SpssReader", _starts(rb"\$FL[23]"), *_NUMBERS, "encoding", "codes"),
+    "sas": _binary("typed.readstat:SasReader", _starts(_SAS), *_NUMBERS, "encoding"),
 }

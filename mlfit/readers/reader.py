@@ -51,6 +51,7 @@ class Reader(ABC):
         self.row_names: set[str] = set()
         self.wordy: set[str] = set()  # columns that have words in the first rows
         self.declared_text: set[str] = set()  # columns whose type says that they are text, even if of digits
+        self.labelled: set[str] = set()  # those of them that are text only by their value labels
         self.empty: set[str] = set()  # columns that have nothing there
         self.delimiter: str | None = None
         self.style = Style()

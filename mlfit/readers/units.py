@@ -13,7 +13,7 @@ CURRENCY_WORDS = r"[a-z]{1,2}\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|
 _NUMBER = rf"[+-]?[{CURRENCIES}]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][+-]?\d+)?"
 # Up to three words, of which the last may have a power. A flag, such as * or (p), has the same form.
 _LETTER = r"[^\x00-\x40\[-`{-~]"
-_SUFFIX = rf"(?:[%/*(\[]|{_LETTER})(?:[%/*.^()\]]|{_LETTER})*(?: (?:[/.]|{_LETTER})+){{0,2}}[23]?"
+_SUFFIX = rf"(?:[%/*#(\[]|{_LETTER})(?:[%/*#.^()\]]|{_LETTER})*(?: (?:[/.]|{_LETTER})+){{0,2}}[23]?"
 _RATIO = rf"(?:/|to |out of |{_LETTER}+/)\d+(?: ?{_LETTER}+)?"  # 8.5/10, 13 to 1, 6 l/100 km
 _PREFIX = rf"[{CURRENCIES}]|(?i:{CURRENCY_WORDS}|rs\.?|kr\.?)"
 _MEASURE = rf"^(?P<prefix>{_PREFIX})? ?(?P<number>{_NUMBER}) ?(?P<suffix>{_SUFFIX}|{_RATIO})?$"
@@ -29,6 +29,12 @@ def split_units(tidy_strings: pa.Array) -> list[tuple[str, str]]:
         (number, _singular(suffix or prefix)) if number and not _NOT_A_UNIT.fullmatch(suffix) else ("", "")
         for prefix, number, suffix in parts
     ]
+
+
+def find_flags(tidy_strings: pa.Array) -> list[str]:
+    """What follows the numbers, if it is all marks and single letters, as the flags of statistical offices are."""
+    found = sorted({unit for _, unit in split_units(tidy_strings) if unit})
+    return found if all(re.fullmatch(r"[*#†‡]+|[a-z]|[(\[][a-z][)\]]", unit) for unit in found) else []
 
 
 def without_unit(tidy_strings: pa.Array, unit: str) -> pa.Array:

@@ -24,7 +24,7 @@ def choose_style(cells: pa.Array, split: Split, settings: FileSettings, preceden
     style = infer_style(cells, decimal, _presumed_decimal(split, precedent), settings.na)
     if style.grouped and not decimal and split.delimiter != "," and _may_change_marks(cells, split.width, style):
         style = style._replace(grouped=False)
-    return style._replace(units=precedent.units if precedent else ())
+    return style._replace(units=precedent.units if precedent else (), flags=settings.flags)
 
 
 def find_conventions(cells: pa.Array, numbers: Floats, style: Style) -> dict[str, str]:

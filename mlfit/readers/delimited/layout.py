@@ -110,7 +110,11 @@ def _find_table(stream: Stream, settings: FileSettings, precedent: Precedent | N
     decimal_commas = (settings.decimal or (precedent and precedent.decimal)) == ","
     if (split := splitter.split(decimal_commas, place(stream.file, stream.line))) is None:
         raise DataError(f"{stream.file}: there is no data in it.")
-    more = count_titles(split, Style(na=settings.na), precedent, settings.header_rows) if may_have_header else 0
+    more = (
+        count_titles(split, Style(na=settings.na, flags=settings.flags), precedent, settings.header_rows)
+        if may_have_header
+        else 0
+    )
     return split._replace(titles=split.titles + more, rows=split.rows[more:])
 
 

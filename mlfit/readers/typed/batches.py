@@ -55,9 +55,8 @@ class BatchReader(Reader):
         self.empty = {name for name, field in fields.items() if pa.types.is_null(field.type)}
         self.wordy -= self.empty
         decimal = settings.decimal or (precedent.settings.decimal if precedent else None)
-        self.style = Style(
-            decimal or ".", decimal is not None, na=settings.na, units=precedent.units if precedent else ()
-        )
+        units = precedent.units if precedent else ()
+        self.style = Style(decimal or ".", decimal is not None, na=settings.na, units=units, flags=settings.flags)
 
     @abstractmethod
     def _batches(self, request: Request, span: Any) -> Iterator[Batch]:

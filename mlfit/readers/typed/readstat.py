@@ -11,6 +11,7 @@ import pyarrow as pa
 from mlfit import progress
 from mlfit.errors import missing_extra
 from mlfit.readers import arrow
+from mlfit.readers.names import Names
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import Stream
 from mlfit.readers.typed.batches import Batch, BatchReader, reporting_damage
@@ -36,9 +37,12 @@ class _ReadStatReader(BatchReader):
         self._labels: dict[str, dict[Any, str]] = metadata.variable_value_labels
         self._floats = {name for name, kind in metadata.readstat_variable_types.items() if kind == "float"}
         types = {name: type_of(values) for name, values in first.items()}
+        labelled = set()
         if precedent is None:  # otherwise the model's columns are already numbers or text
-            types |= dict.fromkeys(self._wholly_labelled(), pa.dictionary(pa.int32(), pa.string()))
+            labelled = self._wholly_labelled().difference(Names(list(types)).resolve_all("--codes", settings.codes))
+        types |= dict.fromkeys(labelled, pa.dictionary(pa.int32(), pa.string()))
         super().__init__(stream.file, pa.schema(types), settings, precedent)
+        self.labelled = labelled
 
     def _read(self, **options: Any) -> tuple[dict[str, Sequence[Any]], Any]:
         import pyreadstat
