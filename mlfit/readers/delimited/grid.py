@@ -145,7 +145,8 @@ class Grid:
         longest = np.argsort(spans[:, 0] - spans[:, 1], kind="stable")[:_SPANS_EXAMINED]
         for first, last in spans[np.sort(longest)]:
             lines = self.raw[text][starts[first] : line_ends[last]].tobytes().decode(errors="replace").split("\n")
-            if 2 * self._shape.count_rows(lines) > len(lines):
+            ends_in_a_row = self._shape.fits(self._shape.dialect.literal_cells(lines[-1]))
+            if ends_in_a_row and 2 * self._shape.count_rows(lines) > len(lines):
                 line = self.piece.line_at(text.start + starts[first])
                 raise DataError(
                     f"{place(self._file, line)}: a quote opens here and closes on line {line + last - first}, and the "
