@@ -6,11 +6,13 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 MLFIT := $(BIN)/mlfit
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint data a9a bench accuracy docs lesson
+.PHONY: demo test lint data a9a bench accuracy coverage docs lesson
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.core
 	$(MLFIT) fit-linear data/penguins.csv --target body_mass_g --features species,flipper_length_mm
+	@echo
+	$(MLFIT) fit-linear data/penguins.csv --formula 'log(body_mass_g) ~ species*sex + ns(flipper_length_mm, 2)' --na NA --errors robust --effects
 	@echo
 	$(MLFIT) fit-logistic data/penguins.csv --target sex --na NA --features species,bill_depth_mm,body_mass_g --holdout 0.2
 	@echo
@@ -34,9 +36,13 @@ a9a: $(VENV)/.core $(if $(filter data/downloads,$(A9A)),data)
 bench: $(VENV)/.peers
 	$(BIN)/python -m compileall -q mlfit
 	$(BIN)/python benchmarks/bench.py $(ROWS)
+	$(if $(ROWS),,$(BIN)/python benchmarks/frames.py)
 
 accuracy: $(VENV)/.peers
 	$(BIN)/python benchmarks/accuracy.py $(NIST)
+
+coverage: $(VENV)/.core
+	$(BIN)/python benchmarks/coverage.py
 
 docs: $(VENV)/.core
 	$(BIN)/python docs/generate_options.py

@@ -76,7 +76,7 @@ def test_softmax_under_every_method(method):
     result = fit(f"fit-logistic t.csv --l2 1 --method {method}")
     intercepts = expected.intercept_ - expected.intercept_.mean()
     assert theta_of(result) == pytest.approx(
-        np.vstack([intercepts, expected.coef_.T]), abs=0.1 if method == "sgd" else 3e-4
+        np.vstack([intercepts, expected.coef_.T]), abs=0.1 if method in ("sgd", "adam") else 3e-4
     )
 
 

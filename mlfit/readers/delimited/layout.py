@@ -1,6 +1,7 @@
 """Works out from a table's first lines how it is written."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -77,7 +78,7 @@ def infer_layout(
         notes.insert(0, Note("skipped", f"{stream.file}: the header has {header_rows} rows, and ends with {last}."))
     if split.titles:
         notes.insert(0, Note("skipped", f"{stream.file}: skipped {counted(split.titles, 'title line')}."))
-    dialect = split.dialect if numeric or not _is_well_quoted(split) else split.dialect._replace(quotes_may_stray=False)
+    dialect = split.dialect._replace(quotes_may_stray=False) if _is_well_quoted(split, numeric) else split.dialect
     return Layout(
         shape=Shape(
             dialect, width, split.fewest_cells, tuple(numeric), tuple(first.cells) if is_header else (), has_lone_cells
@@ -118,10 +119,14 @@ def _find_table(stream: Stream, settings: FileSettings, precedent: Precedent | N
     return split._replace(titles=split.titles + more, rows=split.rows[more:])
 
 
-def _is_well_quoted(split: Split) -> bool:
-    """Where no numbers tell rows from lines of text, quotes are trusted if they were needed, and not just once."""
-    needed = [cell for row in split.rows for cell in row.cells if split.delimiter in cell]
-    return len(needed) > 2 or any("\n" not in cell for cell in needed)
+def _is_well_quoted(split: Split, numeric: Sequence[int]) -> bool:
+    """Quotes are trusted if cells often run over lines that cannot be rows. Where no numbers tell rows from lines of
+    text, they are also trusted if they were needed, and not just once."""
+    cells = [cell for row in split.rows for cell in row.cells]
+    if sum("\n" in cell and split.delimiter not in cell for cell in cells) > 2:
+        return True
+    needed = [cell for cell in cells if split.delimiter in cell]
+    return not numeric and (len(needed) > 2 or any("\n" not in cell for cell in needed))
 
 
 def _is_one_column(lines: list[str], precedent: Precedent) -> bool:
