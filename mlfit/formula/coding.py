@@ -17,7 +17,7 @@ class Part(NamedTuple):
 def coded(terms: Sequence[tuple[Variable, ...]], has_intercept: bool) -> list[tuple[Part, ...]]:
     """A factor leaves out its first level if the rest of its term lies within an earlier term.
 
-    Without an intercept, the first factor that would do so keeps that level in the intercept's place.
+    Without an intercept, the first factor of all keeps that level in the intercept's place.
     """
     coded, lacks_constant = [], not has_intercept
     earlier: dict[Variable, set[int]] = defaultdict(set)  # the terms so far that have each
@@ -26,7 +26,7 @@ def coded(terms: Sequence[tuple[Variable, ...]], has_intercept: bool) -> list[tu
         for variable in term:
             rest = [earlier[other] for other in term if other != variable]
             has_reference = variable.has_levels and bool(not rest or set.intersection(*rest))
-            if has_reference and lacks_constant:
+            if variable.has_levels and lacks_constant:
                 has_reference = lacks_constant = False
             parts.append(Part(variable, has_reference))
         for variable in term:

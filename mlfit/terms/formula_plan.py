@@ -28,6 +28,8 @@ def learn_formula(
     """Each term, with the place in the formula of each of its columns."""
     formula, expressions = formulation
     terms = [tuple(map(_simplified, parts)) for parts in coded(formula.terms, recipe.has_constant)]
+    covered = {frozenset(map(_as_first_power, parts)) for parts in terms if any(map(_is_poly, parts))}
+    terms = [parts for parts in terms if frozenset(parts) not in covered]  # as x is by poly(x, 2)
     variables = list(dict.fromkeys(part.variable for parts in terms for part in parts))
     references = References(recipe, [_label(it) for it in variables if it.shape == "factor"], is_fold)
 
@@ -70,6 +72,14 @@ def _simplified(part: Part) -> Part:
     """Against FALSE, a test is a number that is 1 or 0."""
     is_number = part.variable.shape == "logical" and part.has_reference
     return Part(part.variable._replace(shape="number"), False) if is_number else part
+
+
+def _is_poly(part: Part) -> bool:
+    return part.variable.shape == "poly"
+
+
+def _as_first_power(part: Part) -> Part:
+    return Part(Variable("number", part.variable.expression), False) if _is_poly(part) else part
 
 
 def _label(factor: Variable) -> str:

@@ -59,8 +59,10 @@ class Spline(Term):
         padded = np.pad(knots, 3, "edge")
         cubics = [_b_splines((padded - origin) / self._span)[1:] for origin in breaks[:-1]]  # less the intercept's
         first, last = cubics[0], _shifted(cubics[-1], (breaks[-1] - breaks[-2]) / self._span)
-        # The combinations of B-splines whose second derivative is zero at both ends.
-        natural = np.linalg.qr(np.column_stack([first[:, 2], last[:, 2]]) + 0.0, mode="complete").Q[:, 2:]
+        # The combinations of B-splines whose second derivative is zero at both ends. Only the last three bend at the
+        # upper end, and rounding in the others would decide the sign of a reflection, and so the basis.
+        bends = np.column_stack([first[:, 2], np.pad(last[-3:, 2], (len(last) - 3, 0))])
+        natural = np.linalg.qr(bends + 0.0, mode="complete").Q[:, 2:]
         pieces = np.stack([first * [1, 1, 0, 0], *cubics, last * [1, 1, 0, 0]], axis=-1)
         return np.append(breaks[0], breaks), np.tensordot(natural, pieces, (0, 0))
 
