@@ -73,6 +73,11 @@ def lookup(key: str, pairs: Iterable[tuple[object, object]], otherwise: str | No
     return f"CASE {key}{branches}{f' ELSE {otherwise}' if otherwise else ''} END"
 
 
+def is_among(key: str, values: Iterable[str]) -> str:
+    """Never NULL. DuckDB would make a join of each long IN, and take minutes to plan some hundreds."""
+    return f"{lookup(key, ((value, 1) for value in dict.fromkeys(values)), '0')} = 1"
+
+
 class Query:
     """One SELECT from the table, built of steps. Each step adds columns to the one before."""
 

@@ -139,7 +139,7 @@ def test_the_columns_of_terms(terms, names):
 def test_expressions_have_the_precedence_of_r(table, expression, compute):
     result = linear(f"y ~ I({expression})", "--save m.json")
     assert theta(result) == pytest.approx(least_squares(table.y, compute(table)))
-    assert fit("evaluate m.json t.csv")["metrics"]["rmse"] == pytest.approx(result["train"]["rmse"])
+    assert fit("evaluate m.json t.csv")["test"]["rmse"] == pytest.approx(result["train"]["rmse"])
 
 
 def test_names_with_dots_spaces_and_the_spelling_of_a_constant(table):
@@ -147,7 +147,7 @@ def test_names_with_dots_spaces_and_the_spelling_of_a_constant(table):
     result = linear(r"log(`y (kg)`) ~ X.1 + log(`the \`z\``) + I(pi^2)", "--save m.json", "n.csv")
     assert list(result["theta"])[1:] == ["x.1", "log(the `z`)", "pi^2"]
     assert theta(result) == pytest.approx(least_squares(np.log(table.y), table.x, np.log(table.z), table.k**2))
-    assert fit("evaluate m.json n.csv")["metrics"]["r2"] == pytest.approx(result["train"]["r2"])
+    assert fit("evaluate m.json n.csv")["test"]["r2"] == pytest.approx(result["train"]["r2"])
 
 
 @pytest.mark.parametrize("df", [1, 2, 3, 6])
@@ -165,7 +165,9 @@ def test_a_spline_is_natural_with_knots_at_the_quantiles(table, df):
 def test_a_spline_has_the_coefficients_of_r():
     x = np.array([0, 0, 0, 0, 0, 0, 1, 2, 3, 5, 8, 13])  # the first knot ties with the lower end
     write_table("s.csv", x=x, y=np.sqrt(x) + np.arange(12) % 3)
-    assert theta(linear("y ~ ns(x, 3)", file="s.csv")) == pytest.approx([0.9736456582,1.6327830061,4.1829790935,4.0979969381])
+    assert theta(linear("y ~ ns(x, 3)", file="s.csv")) == pytest.approx(
+        [0.9736456582, 1.6327830061, 4.1829790935, 4.0979969381]
+    )
 
 
 def test_a_computed_target_is_measured_on_its_own_scale(table):
@@ -175,7 +177,7 @@ def test_a_computed_target_is_measured_on_its_own_scale(table):
     target, fitted = np.log(table.y / table.k), np.column_stack([np.ones(ROWS), table.x, table.k]) @ theta(result)
     rmse = np.sqrt(np.mean((target - fitted)[200:] ** 2))
     assert result["target"] == "log(y/k)"
-    assert result["test"]["rmse"] == pytest.approx(rmse) == fit("evaluate m.json test.csv")["metrics"]["rmse"]
+    assert result["test"]["rmse"] == pytest.approx(rmse) == fit("evaluate m.json test.csv")["test"]["rmse"]
     assert predictions(f"x,k\n{table.x[0]},{table.k[0]}\n") == pytest.approx([fitted[0]])
     write("bad.csv", "x,k,y\n1,1,1\n1,1,0\n")
     assert "line 3: log(y/k) is not a finite number" in refusal("evaluate m.json bad.csv")
@@ -195,7 +197,9 @@ def test_only_gaps_in_the_columns_used_drop_rows(table):
     assert linear("y ~ . - z - k")["train"]["rows"] == ROWS - 5
     assert linear('I(y - x) ~ I(b == "no")')["train"]["rows"] == ROWS - 7
     filled = linear("y ~ log(z) + is.na(z)", "--missing mean")
-    assert theta(filled) == pytest.approx(least_squares(table.y, np.log(table.z.fillna(table.z.mean())), table.z.isna()))
+    assert theta(filled) == pytest.approx(
+        least_squares(table.y, np.log(table.z.fillna(table.z.mean())), table.z.isna())
+    )
 
 
 def test_new_rows_have_their_gaps_filled_before_the_terms_apply(table):
@@ -232,7 +236,7 @@ def test_many_levels_give_only_the_pairs_that_occur():
 
 
 def test_the_options_and_a_formula_build_the_same_terms():
-    by_options = fit("fit-linear t.csv --features x,k,a --categorical k --degree 3 --reference k=2 --reference a=Q")
+    by_options = fit("fit-linear t.csv --features x,k,a --categorical k --degree 3 --reference k=2 --reference a=q")
     by_formula = linear("y ~ poly(x, 3) + factor(k) + a", "--reference 'factor(k)=2' --reference a=q")
     assert by_formula["theta"] == pytest.approx(by_options["theta"])
     assert {"k=1", "k=3", "a=p", "a=r"} < by_options["theta"].keys()
@@ -247,7 +251,7 @@ def test_each_fold_learns_its_own_knots(table):
         write("test.csv", "".join(lines[:1] + lines[end : end + 100]))
         errors.append(linear("y ~ ns(z, 4)*b", "--test test.csv", "train.csv")["test"]["rmse"])
     crossed = linear("y ~ ns(z, 4)*b", "--cv 2 --order order")["cv"]
-    assert crossed["metrics"]["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
+    assert crossed["rmse"] == pytest.approx(np.sqrt(np.mean(np.square(errors))))
 
 
 @pytest.mark.parametrize("options", ["--memory 300M", "--cluster local --threads 2"])
@@ -259,7 +263,7 @@ def test_pieces_and_workers_give_the_same_fit(options, request):
 
 
 def test_compare_takes_a_formula():
-    runs = fit("compare t.csv --formula 'log(y) ~ a*x' --where 'k > 1' --methods newton,lbfgs")["runs"]
+    runs = fit("compare t.csv --formula 'log(y) ~ a*x' --where 'k > 1' --methods newton,BFGS")["runs"]
     assert [run["cost"] for run in runs] == pytest.approx([linear("log(y) ~ a*x", "--where 'k > 1'")["cost"]] * 2)
 
 
@@ -275,7 +279,8 @@ def test_effects_go_through_every_term(table):
 
 
 def test_one_number_is_drawn_through_its_terms():
-    assert "Data and fit" in mlfit("fit-linear t.csv --formula 'log(y) ~ ns(log(z), 3)' --plot -").stdout
+    linear("log(y) ~ ns(log(z), 3)", "--plot fit.svg")
+    assert "Data and fit" in Path("fit.svg").read_text()
 
 
 def test_a_dot_leaves_out_what_a_plain_fit_does(table):

@@ -51,6 +51,8 @@ def checked(node: Node, resolve: Resolve, depth: int = 0) -> Node:
         return replace(node, operands=(column,))
     if is_membership(node):
         left, right = inner(node.operands[0]), node.operands[1]
+        if any(map(is_membership, node.operands[0].walk())):
+            raise MistakeError("%in% cannot test the outcome of another %in%.", node)
         members = right.operands if right.is_call("c") else (right,)
         members = tuple(_compared(member, left, inner) for member in members)
         return replace(node, operands=(left, replace(right, kind="call", value="c", operands=members)))

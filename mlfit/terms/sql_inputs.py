@@ -34,8 +34,7 @@ class SqlInputs:
         return self.let(f"coalesce(trim(CAST({sql.column(column)} AS TEXT), {_SPACES}), '')")
 
     def _is_any_of(self, column: str, words: Iterable[str]) -> str:
-        listed = ", ".join(dict.fromkeys(variant for word in words for variant in cases(clean(word))))
-        return f"lower({self.text(column)}) IN ({listed})" if listed else "1 = 0"
+        return sql.is_among(f"lower({self.text(column)})", (case for word in words for case in cases(clean(word))))
 
     def _number(self, column: str) -> str:
         if (conversion := self._conversions.get(column)) not in (None, LOGICAL):
@@ -54,9 +53,9 @@ class SqlInputs:
         """In a column of numbers."""
         is_word = self._is_any_of(column, ["", *GAP_WORDS, "-nan", *self._style.na])
         codes = to_numbers(tidied(arrow.to_strings(self._style.na)), self._style)
-        if not (listed := ", ".join(map(sql.number, codes[np.isfinite(codes)]))):
+        if not len(codes := codes[np.isfinite(codes)]):
             return is_word
-        return f"({is_word} OR coalesce({self._number(column)} IN ({listed}), 1 = 0))"
+        return f"({is_word} OR {sql.is_among(self._number(column), map(sql.number, codes))})"
 
     def number(self, column: str, fills: bool = True) -> str:
         filling = sql.number(self._means[column]) if fills else "NULL"
@@ -108,12 +107,7 @@ class SqlInputs:
             if node.is_call("is.na"):
                 return sql.truth(self.is_gap(node.operands[0].value))
             if is_membership(node):
-                left = self.let(value(node.operands[0])) if not expression.words else None
-                tests = [
-                    sql.truth(f"{left} = {value(test.operands[1])}") if left else value(test)
-                    for test in equalities(node)
-                ]
-                return sql.truth(f"coalesce(1 IN ({', '.join(tests)}), 1 = 0)")
+                return sql.truth(sql.is_among("1", map(value, equalities(node))))
             function = function_of(node)
             if function is None or function.sql is None:
                 raise sql.InexpressibleError("databases do not read dates alike")
@@ -136,7 +130,7 @@ class SqlInputs:
             word = clean(other.value)
             equals = list(map(sql.string, _encodings(word))) if expression.keeps_case(test) else cases(word)
             equals += [sql.string(boolean) for boolean, words in _BOOLEANS.items() if word.lower() in words]
-        is_met = f"{case.format(text)} {'IN' if test.value == '==' else 'NOT IN'} ({', '.join(equals)})"
+        is_met = "NOT " * (test.value == "!=") + sql.is_among(case.format(text), equals)
         return f"CASE WHEN NOT ({is_gap}) THEN {sql.truth(is_met)} END"
 
 
