@@ -202,6 +202,14 @@ def test_only_gaps_in_the_columns_used_drop_rows(table):
     )
 
 
+def test_a_gap_in_a_factor_of_numbers_is_no_level(table):
+    table.assign(k=["NA", "", *table.k[2:]]).to_csv("t.csv", index=False)
+    assert theta(linear("y ~ factor(k)")) == pytest.approx(
+        least_squares(table.y[2:], table.k[2:] == 2, table.k[2:] == 3)
+    )
+    assert list(linear("y ~ factor(k)", "--missing mean")["theta"]) == ["(intercept)", "k=2", "k=3"]
+
+
 def test_new_rows_have_their_gaps_filled_before_the_terms_apply(table):
     linear('y ~ log(z)*x + I(b == "no")', "--save m.json")
     gap, mean, neither, no, yes = predictions(f"z,x,b\n,1,no\n{table.z.mean()},1,no\n2,1,\n2,1,no\n2,1,yes\n")

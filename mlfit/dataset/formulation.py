@@ -51,23 +51,24 @@ def formulate(
     text, binder = data.formula or "", Binder(columns, categorical)
     wordy = {name for name, column in columns.items() if column.content in (Content.WORDS, Content.DATES)}
     formula = read_formula(text, header, in_order({*schema.numbers, *schema.texts}), wordy | categorical)
-    numbers, texts, compared, expressions = set[str](), set(prose), set[str](), {}
+    numbers, texts, with_gap_words, expressions = set[str](), set(prose), set[str](), {}
     with pointing_into("--formula", text):
         for variable in formula.variables:
             if variable.column and variable.has_levels:
                 texts.add(variable.column)
+                with_gap_words |= {variable.column} - wordy - categorical  # NA among numbers, as in R
             elif variable.column and variable.column not in wordy:
                 numbers.add(binder.as_number(variable.column))
             else:
                 expression = expressions[variable] = binder.bind(variable.expression)
                 numbers.update(expression.numbers)
                 texts.update(expression.words)
-                compared |= {*expression.words} - {*expression.exact}
+                with_gap_words |= {*expression.words} - {*expression.exact}
         response = None if formula.response.column else binder.bind(formula.response.expression)
         if response and response.name in columns:
             fault = f"the file has a column called {quoted(response.name)}. Write it in `backticks`, or --drop it."
             raise MistakeError(fault, formula.response.expression)
 
-    schema = replace(schema, numbers=in_order(numbers), texts=in_order(texts), compared=in_order(compared))
+    schema = replace(schema, numbers=in_order(numbers), texts=in_order(texts), with_gap_words=in_order(with_gap_words))
     conversions = binder.conversions(chunks, data.date_format)
     return replace(schema, response=response, conversions=conversions), Formulation(formula, expressions)

@@ -27,7 +27,7 @@ class Schema:
     exact_keys: tuple[str, ...] = ()  # the texts among them that are taken as written
     absorbed: tuple[str, ...] = ()  # the keys that predictions need too
     conversions: tuple[tuple[str, str], ...] = ()  # the numbers that are written as dates, or as TRUE and FALSE
-    compared: tuple[str, ...] = ()  # the texts that an expression tests, in which a word such as NA is a gap
+    with_gap_words: tuple[str, ...] = ()  # the texts in which an empty cell or NA is a gap, and not a level
     response: Expression | None = None  # the target, if it is computed
 
     def __post_init__(self) -> None:
@@ -114,13 +114,16 @@ class Schema:
             return np.isnan(chunk.column(name))
         return chunk.texts[name].read(chunk.style).kinds == Kind.EMPTY
 
+    def gap_words(self, name: str) -> tuple[str, ...]:
+        """In a column of text, beside those of --na."""
+        return ("", *GAP_WORDS) if name in self.with_gap_words else ()
+
     def gaps(self, chunk: Chunk) -> dict[str, Mask]:
         """Where each feature has a gap, for those that have any."""
         incomplete = set(chunk.incomplete)
         gaps = {name: np.isnan(chunk.column(name)) for name in self.numbers if name in incomplete}
-        for name in (*self.compared, *(self.texts if chunk.style.na else ())):
-            marks = ["", *GAP_WORDS] * (name in self.compared) + list(chunk.style.na)
-            gaps[name] = gaps.get(name, False) | chunk.texts[name].is_any_of(marks)
+        for name in (*self.with_gap_words, *(self.texts if chunk.style.na else ())):
+            gaps[name] = gaps.get(name, False) | chunk.texts[name].is_any_of([*self.gap_words(name), *chunk.style.na])
         return {name: where for name, where in gaps.items() if where.any()}
 
 

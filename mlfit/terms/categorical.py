@@ -101,7 +101,8 @@ def learn_categorical(column: str, is_exact: bool, recipe: Recipe, notes: list[N
     if tally.overflowed:
         remedy = "" if recipe.level_limit == limits.LEVELS else ", or raise --memory"
         raise DataError(f"{where}: this is over the limit of {recipe.level_limit} levels. --drop it{remedy}.")
-    levels, rows, merged = learn_levels(column, tally.counts, is_exact, recipe.precedent.settings.na, recipe.file)
+    gap_words = *recipe.schema.gap_words(column), *recipe.precedent.settings.na
+    levels, rows, merged = learn_levels(column, tally.counts, is_exact, gap_words, recipe.file)
     if not rows:
         raise DataError(f"{where}: no training row has a value here.")
     marks = levels.gap_marks

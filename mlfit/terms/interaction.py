@@ -189,7 +189,11 @@ def _keys(factors: Sequence[Categorical], inputs: Inputs) -> tuple[list[Ints], I
 
 
 def _find(ascending: Ints, keys: Ints) -> tuple[Ints, Mask]:
-    positions = np.searchsorted(ascending[:-1], keys)
+    """Where the rows outnumber the possible keys, each of those is searched for only once."""
+    if ascending[-1] < len(keys):
+        positions = np.searchsorted(ascending, np.arange(ascending[-1] + 1)).take(keys, mode="clip")
+    else:
+        positions = np.searchsorted(ascending[:-1], keys)
     return positions, ascending.take(positions) == keys
 
 
