@@ -3,11 +3,12 @@
 import re
 import runpy
 import shutil
+from pathlib import Path
 
 import pytest
 from support import ROOT, mlfit
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SESSIONS = [
     pytest.param(block, id=f"{page.stem}-{index}")
     for page in PAGES
@@ -22,19 +23,25 @@ def as_in_a_clone(in_an_empty_folder):
 
 
 def words(text):
-    """Without the figures, the rules and the mark of the fastest, which vary with the machine."""
     return re.findall(r"[A-Za-z_]{2,}", text)
+
+
+def figures(text):
+    """Without times, which vary with the machine."""
+    return list(map(float, re.findall(r"-?\d+\.?\d*(?:e[-+]\d+)?", re.sub(r"\S+ s\b", "", text))))
 
 
 @pytest.mark.parametrize("session", SESSIONS)
 def test_commands(session, request):
-    if "data/downloads" in session:
-        shutil.copytree(
-            request.getfixturevalue("reference_data") / "libsvm", "data/downloads", copy_function=shutil.copyfile
-        )
+    for name in set(re.findall(r"data/downloads/(\S+)", session)):
+        Path("data/downloads").mkdir(exist_ok=True)
+        shutil.copyfile(next(request.getfixturevalue("reference_data").glob(f"*/{name}")), f"data/downloads/{name}")
     for entry in session.split("$ mlfit ")[1:]:
         command, _, shown = entry.partition("\n")
-        assert words(mlfit(command).stdout) == words(shown)
+        printed = mlfit(command).stdout
+        assert words(printed) == words(shown)
+        if not command.startswith("compare"):  # where a run stops turns on rounding, or on the clock
+            assert figures(printed) == pytest.approx(figures(shown), rel=1e-5, abs=0)
 
 
 def test_the_option_reference_is_current():
@@ -44,5 +51,9 @@ def test_the_option_reference_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / link).exists()
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

@@ -1,8 +1,10 @@
+import io
 import json
 import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -175,8 +177,8 @@ def test_a_model_that_is_cut_short(model):
 @settings(max_examples=150)
 @given(st.data())
 def test_no_damage_to_a_model_causes_a_crash(data):
-    name = data.draw(st.sampled_from(["table", "libsvm"]))
-    document = parent = json.loads((SAVED / "v1" / f"{name}.json").read_text())
+    path = data.draw(st.sampled_from(sorted(SAVED.glob("v*/*.json"))))
+    document = parent = json.loads(path.read_text())
     while True:
         key = data.draw(st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent))))
         if not (isinstance(parent[key], dict | list) and parent[key] and data.draw(st.integers(0, 3))):
@@ -184,15 +186,16 @@ def test_no_damage_to_a_model_causes_a_crash(data):
         parent = parent[key]
     parent[key] = data.draw(st.sampled_from([None, "", "text", -1, 2.5, True, [], {}, [1]]))
     write("m.json", json.dumps(document))
-    outcome = mlfit(f"predict m.json {(SAVED / 'v1' / name).as_posix()}.data", status=None)
-    assert outcome.status == 0 or outcome.stderr.startswith("mlfit: ")
+    for line in (f"predict m.json {path.with_suffix('.data').as_posix()}", "show m.json"):
+        outcome = mlfit(line, status=None)
+        assert outcome.status == 0 or outcome.stderr.startswith("mlfit: ")
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("v*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_models_of_every_version_still_predict(path):
     stem = path.with_suffix("").as_posix()
-    got = [line.split(",") for line in mlfit(f"predict {stem}.json {stem}.data").stdout.splitlines()]
-    expected = [line.split(",") for line in Path(f"{stem}.expected").read_text().splitlines()]
-    assert got[0] == expected[0]
-    assert [row[0] for row in got] == [row[0] for row in expected]
-    assert np.array(got)[1:, 1:].astype(float) == pytest.approx(np.array(expected)[1:, 1:].astype(float), rel=1e-12)
+    got, expected = (
+        pd.read_csv(io.StringIO(mlfit(f"predict {stem}.json {stem}.data").stdout)),
+        pd.read_csv(f"{stem}.expected"),
+    )
+    pd.testing.assert_frame_equal(got, expected, rtol=1e-12, atol=0)

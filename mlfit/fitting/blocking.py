@@ -43,18 +43,16 @@ def build_design(
 ) -> Design:
     rows, entries, nbytes = chunks.sum(lambda chunk: (chunk.rows, encoder.count_entries(chunk), chunk.nbytes))
     sparse, groups = encoder.is_sparse(rows, entries, blocking.for_few_passes), [*blocking.clusters, *blocking.factors]
-    has_constant = encoder.has_intercept or bool(blocking.factors)
+    has_constant, scores = encoder.has_intercept or bool(blocking.factors), math.prod(family.score_shape)
     class_weights = balancing_weights(chunks, encoder.schema, encoder.target) if blocking.balances_classes else None
     start = family.start(_total_by_offsets(chunks, encoder.schema, encoder.target)) if has_constant else 0.0
     if not math.isfinite(start):
         raise DataError(f"{place(file, column=encoder.target.name)}: every value is zero, so there is no rate to fit.")
-    chunks = _short_enough(
-        chunks, max(math.prod(family.score_shape), encoder.size * bool(blocking.factors)), blocking, budget
-    )
+    chunks = _short_enough(chunks, max(scores, encoder.size * bool(blocking.factors)), blocking, budget)
     stride = math.ceil(len(chunks) / _PEEKED_CHUNKS)
 
     def encode(chunk: Chunk) -> Block:
-        block = encoder.block(chunk, sparse)
+        block = replace(encoder.block(chunk, sparse), scores_per_row=scores)
         if class_weights is not None:
             block = replace(block, weights=block.weighted(class_weights[block.target.astype(np.intp)]))
         if start:
@@ -70,8 +68,8 @@ def build_design(
         blocks = blocks.map(partial(_centred, centres))
     is_dense = not sparse or blocking.factors  # or will be, once the effects are taken out of the columns
     nbytes = 8 * rows * encoder.size if is_dense else max(nbytes, 8 * rows * encoder.dense_width + 4 * entries)
-    nbytes = max(nbytes, 8 * rows * math.prod(family.score_shape))
-    returned = encoder.size * (math.prod(family.score_shape) + sum(map(len, blocking.factors)))
+    nbytes = max(nbytes, 8 * rows * scores)
+    returned = encoder.size * (scores + sum(map(len, blocking.factors)))
     group = _chunks_per_block(len(chunks), nbytes, returned)
     stored = blocks.stored(release=not blocking.keeps_chunks, group=group, join=Block.stack)
     return Design(stored, centres, encoder.name, budget, start)

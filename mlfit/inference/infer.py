@@ -147,6 +147,7 @@ def _is_perfect(estimate: Estimate, deviance: float, statistics: Statistics) -> 
     """Rounding in the features reaches the scores through theta, so it is measured by the size of their terms."""
     objective, design = estimate.objective, estimate.objective.design
     squares = design.moments.mean_squares + np.append(0.0, design.centres**2)
+    squares[design.outliers.positions] = design.outliers.usual**2  # a huge cell's rounding is its own row's alone
     size = float(np.sum(squares @ estimate.reported**2))
     rounding = _ROUNDING**2 * size * objective.origin.curvature * design.weight
     unresolved = _UNRESOLVED_BESIDE_EFFECTS if estimate.absorption else _UNRESOLVED

@@ -21,6 +21,7 @@ class Block:
     offset: Floats | None = None  # added to the scores
     trials: Floats | None = None
     groups: Ints | None = None  # a column of codes for each way in which the rows are grouped
+    scores_per_row: int = 1  # and so the width of the memo
     memo: tuple[object, Any] | None = field(default=None, init=False)  # a key, and work that may be redone
 
     @property
@@ -30,7 +31,7 @@ class Block:
     @property
     def nbytes(self) -> int:
         arrays = {id(array): array.nbytes for array in self._per_row() if array is not None}
-        return self.features.nbytes + sum(arrays.values()) + self.target.nbytes  # the last is room for the memo
+        return self.features.nbytes + sum(arrays.values()) + 8 * self.rows * self.scores_per_row
 
     def _per_row(self) -> tuple[Any, ...]:
         return self.target, self.weights, self.copies, self.offset, self.trials, self.groups
@@ -90,7 +91,8 @@ class Block:
             return blocks[0]
         columns = zip(*(block._per_row() for block in blocks), strict=True)
         joined: list[Any] = [None if parts[0] is None else np.concatenate(parts) for parts in columns]
-        return Block(blocks[0].features.stack([block.features for block in blocks]), *joined)
+        features = blocks[0].features.stack([block.features for block in blocks])
+        return replace(Block(features, *joined), scores_per_row=blocks[0].scores_per_row)
 
 
 def with_intercept(intercept: Floats | float, features: Floats) -> Floats:

@@ -17,8 +17,6 @@ from mlfit.objective.objective import Objective
 from mlfit.objective.wall import share_before_wall
 from mlfit.objective.whitening import Dependence
 
-__all__ = ["Hessian", "Point", "Problem", "Usage"]
-
 
 class Point(NamedTuple):
     x: Floats
@@ -142,10 +140,6 @@ class Problem:
     @cached_property
     def hessian_passes(self) -> float:
         return hessian_passes(self.objective, self.objective.scores_per_row)
-
-    @property
-    def hessian_price(self) -> float:
-        return self.hessian_passes
 
     @property
     def has_outliers(self) -> bool:

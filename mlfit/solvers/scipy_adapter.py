@@ -15,7 +15,8 @@ from scipy.optimize import OptimizeWarning, minimize
 from mlfit.arrays import Floats
 from mlfit.errors import DataError, MlfitError, UsageError
 from mlfit.objective.batch import Batch
-from mlfit.objective.problem import Hessian, Problem
+from mlfit.objective.hessian import Hessian
+from mlfit.objective.problem import Problem
 from mlfit.solvers.first_order.batches import Batches
 from mlfit.solvers.run import Job
 from mlfit.usercode import describe, load_function
