@@ -126,7 +126,7 @@ def test_pictures(line, name, sign):
     ("lines", "unwanted"),
     [
         (["--help", "fit-linear --help"], "numpy"),
-        ([f"{LINEAR} --save m.json"], "pandas scipy.sparse scipy.stats threadpoolctl"),
+        ([f"{LINEAR} --save m.json"], "pandas scipy threadpoolctl"),
         (
             [f"{LINEAR} --l2 1 --save m.json", f"predict m.json {PENGUINS}", f"fit-logistic {CANCER} --l2 1"],
             "scipy pandas",

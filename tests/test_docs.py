@@ -33,7 +33,7 @@ def figures(text):
 
 @pytest.mark.parametrize("session", SESSIONS)
 def test_commands(session, request):
-    for name in set(re.findall(r"data/downloads/(\S+)", session)):
+    for name in set(re.findall(r"data/downloads/([\w.]*\w)", session)):
         Path("data/downloads").mkdir(exist_ok=True)
         shutil.copyfile(next(request.getfixturevalue("reference_data").glob(f"*/{name}")), f"data/downloads/{name}")
     for entry in session.split("$ mlfit ")[1:]:

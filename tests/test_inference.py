@@ -5,9 +5,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from support import CANCER, PENGUINS, fit, make_data, notes, numbers_in, refusal, theta_of, write, write_table, write_xy
+
+from mlfit.inference.distributions import f_tail, t_critical_value
 
 
 @pytest.mark.parametrize("task", ["linear", "logistic"])
@@ -191,3 +194,12 @@ def test_balanced_classes_come_from_weighted_totals():
 def test_a_bad_weight(weight):
     write("t.csv", f"x,w,y\n1,1,2\n2,{weight},3\n3,1,5\n")
     assert "t.csv, line 3, column 'w'" in refusal("fit-linear t.csv --weights w")
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 7, 300, 2e4, 1e8, np.inf])
+@pytest.mark.parametrize("df", [1, 2, 5, 60, 3999])
+def test_tails_of_the_distributions(df, freedom):
+    for statistic in (0, 1e-8, 0.5, 0.98, 1.05, 3, 40, 1e4, np.inf):
+        expected = stats.chi2.sf(df * statistic, df) if np.isinf(freedom) else stats.f.sf(statistic, df, freedom)
+        assert f_tail(statistic, df, freedom) == pytest.approx(expected, rel=1e-7, abs=1e-290)
+    assert t_critical_value(0.05, freedom) == pytest.approx(stats.t.isf(0.025, freedom), rel=1e-7)

@@ -86,6 +86,10 @@ def load_dataset(settings: Settings, engine: Engine) -> Dataset:
         target, family, class_notes = learn(train, has_classes=True)
         recipe = recipe._replace(target=target)
     notes = table.notes + notes + class_notes + gap_notes
+    if prose := table.choices.prose:
+        from mlfit.dataset.word_counts import with_words_counted
+
+        train = train.map(partial(with_words_counted, prose, schema.text_keys, data.ngrams or 1)).stored(release=True)
 
     if data.test is not None:
         test, read_notes = read_test(data.test, table, engine)

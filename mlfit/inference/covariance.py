@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Floats, Mask
+from mlfit.inference.distributions import f_tail, t_critical_value
 
 
 class Covariance(NamedTuple):
@@ -20,12 +21,8 @@ class Covariance(NamedTuple):
         return np.where(self.undetermined | (errors == 0), np.nan, errors)
 
     def two_sided_p(self, statistics: Floats) -> Floats:
-        from scipy.special import stdtr
-
-        return 2 * stdtr(self.freedom, -np.abs(statistics))
+        tails = [f_tail(square, 1, self.freedom) for square in np.ravel(statistics**2).tolist()]
+        return np.reshape(tails, np.shape(statistics))
 
     def critical_value(self, level: float) -> float:
-        from scipy.special import ndtri, stdtrit
-
-        tail = (1 - level) / 2
-        return -float(ndtri(tail) if np.isinf(self.freedom) else stdtrit(self.freedom, tail))
+        return t_critical_value(1 - level, self.freedom)

@@ -26,13 +26,13 @@ def dependent_columns(dependence: Dependence, design: Design) -> list[Note]:
             constant.append(name(position))
     notes = []
     if constant:
-        message = f"Constant, so theta is 0: {listed(constant)}. Leave out with --drop."
+        message = f"Constant, so theta is 0: {listed(constant)}. Leave out its column or term."
         notes.append(Note("constant", message, tuple(constant)))
     if collinear:
         first, sources = next(iter(collinear.items()))
         message = (
             f"A combination of earlier columns, so theta is 0: {listed(collinear)} "
-            f"({first} follows from {listed(map(name, sources), 4)}). Use --drop or --l2."
+            f"({first} follows from {listed(map(name, sources), 4)}). Leave out a column or a term, or use --l2."
         )
         notes.append(Note("collinear", message, tuple(collinear)))
     return notes

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlfit.arrays import Floats
 from mlfit.inference.covariance import Covariance
+from mlfit.inference.distributions import f_tail
 
 _RANK_CUTOFF = 1e-7  # about the root of rounding, since a sandwich's root comes from its square
 
@@ -49,8 +50,4 @@ def test_together(theta: Floats, covariance: Covariance, chosen: slice) -> Joint
 
 
 def joint_test(wald: float, df: int, freedom: float) -> JointTest:
-    from scipy.special import chdtrc, fdtrc
-
-    if math.isinf(freedom):
-        return JointTest(df, wald, float(chdtrc(df, wald)))
-    return JointTest(df, wald / df, float(fdtrc(df, freedom, wald / df)))
+    return JointTest(df, wald if math.isinf(freedom) else wald / df, f_tail(wald / df, df, freedom))

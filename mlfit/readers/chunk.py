@@ -58,6 +58,21 @@ class Pairs(NamedTuple):
     words: Sequence[str]
 
 
+class Documents(NamedTuple):
+    """A column of prose, as how often each row has each of some words."""
+
+    counts: Entries
+    words: pa.Array
+    is_blank: Mask
+
+    @property
+    def nbytes(self) -> int:
+        return self.counts.nbytes + self.words.nbytes + self.is_blank.nbytes
+
+    def take(self, rows: Rows) -> "Documents":
+        return Documents(self.counts.take(rows), self.words, self.is_blank[rows])
+
+
 @dataclass(frozen=True, eq=False)
 class Chunk:
     file: str
@@ -69,6 +84,7 @@ class Chunk:
     pairs: Pairs | None = None
     blank_rows: int = 0
     folds: Ints | None = None  # each row's, once they are dealt for --cv
+    documents: Mapping[str, Documents] = field(default_factory=dict)  # once their words are counted
     notes: tuple[Note, ...] = ()  # what only came to light as these rows were read
     _plain_sums: Floats = field(init=False)
 
@@ -88,7 +104,7 @@ class Chunk:
     def nbytes(self) -> int:
         distinct = {id(text): text for text in self.texts.values()}.values()  # empty columns share one
         texts = sum(_TEXT_BYTES + text.codes.nbytes + text.spellings.nbytes for text in distinct)
-        parts = self.lines, self.numbers, self.pairs and self.pairs.entries, self.folds
+        parts = self.lines, self.numbers, self.pairs and self.pairs.entries, self.folds, *self.documents.values()
         return texts + sum(part.nbytes for part in parts if part is not None)
 
     @cached_property
@@ -127,6 +143,7 @@ class Chunk:
             texts={name: text._replace(codes=text.codes[rows]) for name, text in self.texts.items()},
             pairs=self.pairs and self.pairs._replace(entries=self.pairs.entries.take(rows)),
             folds=None if self.folds is None else self.folds[rows],
+            documents={name: its.take(rows) for name, its in self.documents.items()},
         )
 
     def where(self, kept: Mask) -> "Chunk":

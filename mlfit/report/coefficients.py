@@ -36,6 +36,8 @@ def coefficient_tables(run: Run, console: Console) -> list[Table | Text]:
         scores = slice(1, None) if labels else slice(None)  # without a penalty, the first class's theta is zero
         names = [f"{label}: {name}" for label in labels[scores] for name in names] or names
         columns = _columns(run, lambda values: values.reshape(theta.shape)[positions, scores].T.ravel())
+        if layout.width_of({"coefficient": names, **columns}) > console.width:  # theta and its error give the statistic
+            columns = {header: cells for header, cells in columns.items() if header not in ("t", "z")}
         tables = [layout.table(["coefficient", *columns], zip(names, *columns.values(), strict=True))]
     return [*tables, *([Text("\n").join(plain(remark, "dim") for remark in remarks)] if remarks else [])]
 

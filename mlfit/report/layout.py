@@ -44,13 +44,17 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], left: int = 1)
     return made
 
 
+def width_of(columns: dict[str, list[str]]) -> int:
+    return sum(_GUTTER + max(map(cell_len, [header, *cells])) for header, cells in columns.items()) - _GUTTER
+
+
 def side_by_side(console: Console, heading: str, names: Sequence[str], columns: dict[str, list[str]]) -> list[Table]:
     """One table if the columns fit beside the names, and otherwise as many as they need."""
     room = console.width - min(max(map(cell_len, [heading, *names])), console.width // 2)
     groups: list[list[str]] = []
     used = room
     for header, cells in columns.items():
-        width = _GUTTER + max(map(cell_len, [header, *cells]))
+        width = _GUTTER + width_of({header: cells})
         if not groups or used + width > room:
             groups.append([])
             used = 0

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,7 @@ from mlfit.dataset.tally import Tally
 from mlfit.errors import DataError, place
 from mlfit.matrices.entries import Entries
 from mlfit.readers import arrow
-from mlfit.readers.chunk import Chunk
+from mlfit.readers.chunk import Chunk, Documents
 from mlfit.terms.learning import Learning
 from mlfit.terms.term import Inputs, SparseColumns, SparseTerm, Term
 
@@ -55,6 +54,8 @@ class Words(SparseTerm):
         return np.full(self.width, positions[self.column])
 
     def count_entries(self, chunk: Chunk) -> int:
+        if self.column in chunk.documents:
+            return len(chunk.documents[self.column].counts.keys)
         spellings = chunk.texts[self.column].spellings
         return chunk.rows * spellings.nbytes // (_BYTES_PER_WORD * len(spellings) or 1)
 
@@ -63,25 +64,23 @@ class Words(SparseTerm):
         return arrow.to_strings(self.words)
 
     def columns(self, inputs: Inputs) -> SparseColumns:
-        found, counts = _count(inputs.chunk, self.column, self.longest_run)
-        keys = arrow.positions_in(found, self._vocabulary)[counts.indices]
-        entries = Entries(counts.indptr, keys, counts.data).keeping(keys >= 0)
-        is_blank = inputs.chunk.texts[self.column].is_any_of(["", *inputs.chunk.style.na])
+        counts, words, is_blank = _documents(inputs.chunk, self.column, self.longest_run)
+        keys = arrow.positions_in(words, self._vocabulary)[counts.keys]
+        entries = counts._replace(keys=keys).keeping(keys >= 0)
         inputs.remark("filled", self.column, is_blank, of="words")
-        inputs.remark("unseen", self.column, (np.diff(entries.starts) == 0) & (np.diff(counts.indptr) > 0), of="words")
+        inputs.remark("unseen", self.column, (np.diff(entries.starts) == 0) & (np.diff(counts.starts) > 0), of="words")
         values, rows = (
             entries.values() * self.idf[entries.keys],
             np.repeat(np.arange(entries.rows), np.diff(entries.starts)),
         )
         values /= np.sqrt(np.bincount(rows, values**2))[rows]
-        return SparseColumns(entries._replace(numerators=values))
+        return SparseColumns(Entries(entries.starts, entries.keys, values))
 
 
-def _count(chunk: Chunk, column: str, longest_run: int) -> tuple[pa.Array, Any]:
-    from mlfit.terms.word_counts import count_words
+def _documents(chunk: Chunk, column: str, longest_run: int) -> Documents:
+    from mlfit.dataset.word_counts import count_words
 
-    text = chunk.texts[column]
-    return count_words(arrow.take(text.spellings, text.codes), longest_run)
+    return count_words(chunk, column, longest_run)
 
 
 def learn_words(column: str, recipe: Recipe) -> Learning[Term]:
@@ -102,8 +101,8 @@ def learn_words(column: str, recipe: Recipe) -> Learning[Term]:
 
 
 def _document_frequencies(column: str, recipe: Recipe, limit: int, inputs: Inputs) -> tuple[float, Tally]:
-    words, counts = _count(inputs.chunk, column, recipe.settings.ngrams or 1)
+    counts, words, _ = _documents(inputs.chunk, column, recipe.settings.ngrams or 1)
     copies = recipe.schema.row_weights(inputs.chunk) if recipe.settings.weight_type == "frequency" else None
     if copies is None:
-        return inputs.chunk.rows, Tally(words, counts.indices, None, limit)
-    return float(copies.sum()), Tally(words, counts.indices, np.repeat(copies, np.diff(counts.indptr)), limit)
+        return inputs.chunk.rows, Tally(words, counts.keys, None, limit)
+    return float(copies.sum()), Tally(words, counts.keys, np.repeat(copies, np.diff(counts.starts)), limit)

@@ -5,6 +5,8 @@ its distinct pieces go through one.
 """
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +16,27 @@ from scipy.sparse import csr_array, hstack
 from mlfit.arrays import Ints
 from mlfit.matrices.entries import Entries, starts_of
 from mlfit.readers import arrow
+from mlfit.readers.chunk import Chunk, Documents
 
 _NOT_A_WORD = re.compile(r"[^\w\n]+")
 
 
-def count_words(documents: pa.Array, longest_run: int) -> tuple[pa.Array, csr_array]:
+def with_words_counted(columns: Sequence[str], keys: Sequence[str], longest_run: int, chunk: Chunk) -> Chunk:
+    """Every fold reads them twice. The text itself goes, unless it also groups the rows."""
+    texts = {name: text for name, text in chunk.texts.items() if name in keys or name not in columns}
+    return replace(chunk, texts=texts, documents={name: count_words(chunk, name, longest_run) for name in columns})
+
+
+def count_words(chunk: Chunk, column: str, longest_run: int) -> Documents:
+    if column in chunk.documents:
+        return chunk.documents[column]
+    text = chunk.texts[column]
+    words, counts = _count_runs(arrow.take(text.spellings, text.codes), longest_run)
+    entries = Entries(counts.indptr, counts.indices, counts.data).packed()
+    return Documents(entries, words, text.is_any_of(["", *chunk.style.na]))
+
+
+def _count_runs(documents: pa.Array, longest_run: int) -> tuple[pa.Array, csr_array]:
     """The words and runs of words that occur, and a row of their counts for each document."""
     words, codes, starts = _tokens(documents)
     names, counts = [words], [_counts(codes, starts, len(words))]
@@ -55,6 +73,8 @@ def _tokens(documents: pa.Array) -> tuple[pa.Array, Ints, Ints]:
     of_pieces = pc.ascii_split_whitespace(pc.split_pattern(arrow.to_strings([cleaned]), "\n").flatten())
     is_word = arrow.to_numpy(pc.utf8_length(of_pieces.flatten())) > 1
     words = arrow.take(of_pieces.flatten(), np.flatnonzero(is_word)).dictionary_encode()
-    by_piece = Entries(starts_of(is_word)[arrow.to_numpy(of_pieces.offsets)], arrow.to_numpy(words.indices), None)
+    order = arrow.to_numpy(pc.sort_indices(words.dictionary))  # as a vocabulary has them, so rows are sorted only once
+    codes = np.argsort(order).astype(np.int32)[arrow.to_numpy(words.indices)]
+    by_piece = Entries(starts_of(is_word)[arrow.to_numpy(of_pieces.offsets)], codes, None)
     tokens = by_piece.take(arrow.to_numpy(pieces.indices))
-    return words.dictionary, tokens.keys, tokens.starts[arrow.to_numpy(split.offsets)]
+    return arrow.take(words.dictionary, order), tokens.keys, tokens.starts[arrow.to_numpy(split.offsets)]
