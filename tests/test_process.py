@@ -146,7 +146,8 @@ def as_another_error():
 
 def in_a_finaliser():
     type("Doomed", (), dict(__del__=lambda self: plainly()))()
-    time.sleep(30)
+    for _ in range(3000):
+        time.sleep(0.01)
 
 class Finder:
     def find_spec(self, name, *_):

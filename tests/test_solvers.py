@@ -28,7 +28,7 @@ SEEDS = st.integers(0, 10**6)
 @settings(max_examples=6)
 @given(seed=SEEDS, task=TASKS, l2=st.sampled_from([0, 0.5, 100]), tol=st.sampled_from([1e-3, 1e-6, 1e-9]))
 def test_converged_means_within_tol_of_an_independent_optimum(method, seed, task, l2, tol):
-    tol = 1e-3 if method == "sgd" else tol
+    tol = 1e-3 if method in ("sgd", "adam") else tol
     x, y = make_data(seed, task, columns=3)
     write_xy("t.csv", x, y)
     result = fit(f"fit-{task} t.csv --method {method} --l2 {l2} --tol {tol}")

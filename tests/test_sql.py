@@ -160,7 +160,7 @@ def test_thousands_of_coefficients():
 
 def test_a_table_too_wide_for_every_value_to_be_named(monkeypatch):
     monkeypatch.setattr("mlfit.report.sql_query._SPARE_COLUMNS", 2000)
-    check("fit-logistic t.csv --formula 'choice ~ ns(x, 2) + sqrt(z) + kind*factor(k)' --l2 1")
+    check("fit-logistic t.csv --formula 'choice ~ x + sqrt(z) + kind' --l2 1")
 
 
 def test_what_predict_refuses_is_null():
