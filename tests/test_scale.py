@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pyarrow as pa
 import pyarrow.parquet
 import pytest
 from distributed import Client
@@ -31,11 +33,13 @@ from support import (
 )
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from mlfit.dataset.tally import Tally
 from mlfit.errors import DataError
 from mlfit.execution.blas import one_blas_thread
 from mlfit.execution.budget import Budget
 from mlfit.execution.cluster import connect
 from mlfit.execution.local import LocalSource
+from mlfit.execution.source import total
 from mlfit.execution.threads import Threads
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc or sets resource limits")
@@ -386,3 +390,12 @@ def test_a_budget_too_small_for_parquets_buffers():
     columns = {f"x{index}": np.random.default_rng(index).random(100_000) for index in range(40)}
     pyarrow.parquet.write_table(pyarrow.table(columns), "t.parquet")
     assert "Reading t.parquet needs" in refusal("fit-linear t.parquet --memory 200MB", status=2)
+
+
+def test_the_tallies_of_many_small_chunks_do_not_pile_up():
+    def tally():
+        return Tally(pa.array(["a", "b"]), np.array([0, 1, 1]), None, 1_000_000)
+
+    summed = total(tally() for _ in range(2000))
+    assert len(pickle.dumps(summed)) < 100 * len(pickle.dumps(tally()))
+    assert summed.counts.rows.tolist() == [2000, 4000]

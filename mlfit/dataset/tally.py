@@ -10,6 +10,7 @@ from mlfit.arrays import Floats, Ints
 from mlfit.readers import arrow
 
 _COMMON = 0.01  # the share of the rows from which a value is never left to chance
+_LEAST_PART = 3_000  # values that a part counts as, or the tiny parts of many columns would pile up
 _SMALL_RANGE = 1_000
 
 
@@ -43,7 +44,7 @@ class Tally:
     def __iadd__(self, other: Self) -> Self:
         if len(self._parts[0].values) <= self._limit:
             self._parts += other._parts
-            self._pending += sum(len(part.values) for part in other._parts)
+            self._pending += sum(max(len(part.values), _LEAST_PART) for part in other._parts)
             # Merging hashes every value again, so it waits until that is a fixed share of the work.
             if self._pending > min(8 * len(self._parts[0].values) + 100_000, 2 * self._limit):
                 self._merge()
