@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _UPDATES_PER_PASS = 128
 _SMALLEST, _LARGEST = 16, 4096  # rows: below, an update's time is all overhead, and above, none of it is
 _FIRST_LOOKS, _ROWS_BETWEEN_LOOKS = 4, 100_000  # during the first pass, which may be more than tall data needs
-_SPARSE_SHARE = 0.7  # of the columns. Past it, picking them out would save little
+_SPARSE_SHARE = 0.25  # of the columns. Past it, picking them out costs more than it saves
 
 
 class Batches:
