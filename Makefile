@@ -12,7 +12,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: $(VENV)/.core
 	$(MLFIT) fit-linear data/penguins.csv --target body_mass_g --features species,flipper_length_mm
 	@echo
-	$(MLFIT) fit-linear data/penguins.csv --formula 'log(body_mass_g) ~ species*sex + ns(flipper_length_mm, 2)' --na NA --errors robust --effects
+	$(MLFIT) fit-linear data/penguins.csv --formula 'log(body_mass_g) ~ species + sex + log(flipper_length_mm)' --na NA --errors robust --effects
 	@echo
 	$(MLFIT) fit-logistic data/penguins.csv --target sex --na NA --features species,bill_depth_mm,body_mass_g --holdout 0.2
 	@echo
