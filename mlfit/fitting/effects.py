@@ -99,8 +99,6 @@ def average_effects(model: Model, chunks: Source[Chunk], arbitrary: Mask, notes:
         raise UsageError("--effects goes by the columns of a table, and LIBSVM data has none.")
     contrasts, effects, schema = _contrasts(model.encoder, chunks), {}, model.encoder.schema
     for column in dict.fromkeys(contrast.column for contrast in contrasts):
-        if column in (*schema.absorbed, *schema.offsets):
-            continue
         its = [contrast for contrast in contrasts if contrast.column == column]
         try:
             weight, *sums = chunks.sum(partial(_sums, model._replace(covariance=None), arbitrary, its))
@@ -121,6 +119,7 @@ def average_effects(model: Model, chunks: Source[Chunk], arbitrary: Mask, notes:
 def _contrasts(encoder: Encoder, chunks: Source[Chunk]) -> list[_Slope | _Change]:
     schema, references = encoder.schema, encoder.references()
     refused = {*schema.numbers} & {*schema.texts} | {column for term in encoder.terms for column in term.steps()}
+    refused |= {*schema.absorbed, *schema.offsets}
     means = np.array(list(encoder.means.values()))[:, None]
     rows, squares = chunks.sum(lambda chunk: (chunk.rows, np.nansum((chunk.columns(schema.numbers) - means) ** 2, 1)))
     spreads = np.sqrt(squares / rows).tolist()
@@ -147,12 +146,12 @@ def _sums_of_slice(
     spans = [(term, span) for term, span in encoder.spans if any(column in names for names in term.reads())]
     changing = replace(encoder, terms=tuple(term for term, _ in spans))
     positions = np.r_[0, *(span for _, span in spans)]
-    whole = encoder.block(chunk, encoder.is_sparse(chunk.rows, encoder.count_entries(chunk)))
+    whole = encoder.block(chunk, encoder.is_chunk_sparse(chunk))
     weights = whole.weighted(np.ones(chunk.rows))
 
     def part(rows: Chunk) -> Block:
         inputs = changing.inputs(rows)
-        features = changing.features(inputs, changing.is_sparse(rows.rows, changing.count_entries(rows)))
+        features = changing.features(inputs, changing.is_chunk_sparse(rows))
         if "unseen" in inputs.remarked_rows:
             raise _Undetermined
         return Block(features, whole.target)

@@ -22,7 +22,6 @@ from mlfit.solvers.stopping import Status
 class Diagnosis(NamedTuple):
     notes: list[Note]
     is_separated: bool = False
-    rank: int = 0  # of the columns, times the scores that a row has
     # Thetas for the design's blocks, along a last axis, whose outer products add up to the inverse of the information.
     root: Floats | None = None
     undetermined: Mask | None = None  # of theta as it is reported
@@ -46,7 +45,6 @@ def diagnose(reference: Reference) -> Diagnosis:
 
     fitted = objective.free.copy()
     fitted[dependence.positions] = False
-    rank = int(fitted.sum()) * objective.scores_per_row
     theta: Floats = np.zeros(objective.shape)  # a quadratic's information is the same anywhere
     if not loss.is_quadratic:
         optimum = reference.optimum()
@@ -55,7 +53,7 @@ def diagnose(reference: Reference) -> Diagnosis:
             note = separation.separation_note(loss, separation.separators(objective, theta))
             return Diagnosis([*notes, note], is_separated=True)
         if optimum.status == Status.STALLED:
-            return Diagnosis(notes, rank=rank)
+            return Diagnosis(notes)
     information = information_at(objective, theta, fitted)
     flat = separation.involved(objective.reported_change(information.flats), design.usual_sizes)
     if flat.any():
@@ -63,7 +61,7 @@ def diagnose(reference: Reference) -> Diagnosis:
     if not information.is_accurate:
         notes.append(Note("no-inference", "No standard errors: they turn on a score that is lost in rounding."))
         flat |= objective.reported_change(information.root).any(axis=-1)
-    return Diagnosis(notes, rank=rank, root=information.root, undetermined=flat)
+    return Diagnosis(notes, root=information.root, undetermined=flat)
 
 
 def _is_separated(reference: Reference, optimum: Optimum) -> bool:

@@ -33,7 +33,7 @@ def intervals(model: Model, chunk: Chunk, scores: Floats, kind: str, level: floa
     encoder, covariance = model.encoder, model.covariance
     assert covariance is not None
     inputs = encoder.inputs(chunk)
-    features = encoder.features(inputs, encoder.is_sparse(chunk.rows, encoder.count_entries(chunk)))
+    features = encoder.features(inputs, encoder.is_chunk_sparse(chunk))
     undetermined = np.eye(encoder.size)[:, covariance.undetermined]
     variances, block = np.empty(chunk.rows), Block(features, scores)
     for rows in features.bands():

@@ -92,6 +92,9 @@ class Encoder:
         cells = rows * (self.size - 1 - self.dense_width)
         return cells > _FEW_CELLS * (5 if for_few_passes else 1) and entries < _DENSE_SHARE * cells
 
+    def is_chunk_sparse(self, chunk: Chunk) -> bool:
+        return self.is_sparse(chunk.rows, self.count_entries(chunk))
+
     def inputs(self, chunk: Chunk) -> Inputs:
         return Inputs(chunk, self.means)
 
@@ -112,7 +115,7 @@ class Encoder:
         """The features times theta. Unlike `features`, it needs no entry for every level of an unseen one's row."""
         rows, columns = inputs.chunk.rows, [term.columns(inputs) for term in self._sparse]
         sparse = [(its.entries, term.width) for its, term in zip(columns, self._sparse, strict=True)]
-        as_sparse = self.is_sparse(rows, self.count_entries(inputs.chunk))
+        as_sparse = self.is_chunk_sparse(inputs.chunk)
         products = assemble(rows, self._arrays(inputs), sparse, as_sparse).times(theta[1:])
         products += theta[0]
         for (_, blends), (_, span) in zip(columns, self.spans[len(self._dense) :], strict=True):
