@@ -35,8 +35,7 @@ a9a: $(VENV)/.core $(if $(filter data/downloads,$(A9A)),data)
 
 bench: $(VENV)/.peers
 	$(BIN)/python -m compileall -q mlfit
-	$(BIN)/python benchmarks/bench.py $(ROWS)
-	$(if $(ROWS),,$(BIN)/python benchmarks/frames.py)
+	$(BIN)/python benchmarks/bench.py $(ROWS) $(if $(SEEDS),--seeds $(SEEDS))
 
 accuracy: $(VENV)/.peers
 	$(BIN)/python benchmarks/accuracy.py $(NIST)

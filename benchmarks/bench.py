@@ -1,220 +1,153 @@
-"""Times whole processes, from file to fit, and prints Markdown tables: python bench.py [ROW ...]
+"""Times mlfit beside other tools, under several seeds, and prints Markdown tables.
 
-a9a and news20.bz2 come from the libsvm folder of MLFIT_REFERENCE_DATA; rows that need them are skipped without it.
 This process imports nothing large, because a child's peak memory starts from its parent's.
 """
 
+import argparse
 import json
 import math
-import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
-import threading
-import time
-from collections.abc import Callable, Sequence
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from rows import ESTIMATES, FITS, PAIRS, Estimate, Fit, Pair
+from commands import HERE, MLFIT, PUBLIC, WORK, calibration_path, input_path, mlfit_command, peer_command, public_path
+from rows import ROWS, Estimate, Fit, Frame, Pair, Row
+from timing import GIVE_UP_SECONDS, STDOUT, Command, Timing, best_of, bring_into_cache, measure
 
-HERE = Path(__file__).parent
-WORK = HERE / "work"
-PUBLIC = ("a9a", "news20.bz2")
-# Settings from loosest to tightest, and the one to try first.
-TOLERANCES = [float(f"{digit}e{power}") for power in range(2, -11, -1) for digit in (3, 1)], 3e-3
-PASSES = [1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256], 4
-LADDERS = {"sklearn-sgd": PASSES, "sklearn-sparse-sgd": PASSES, "sklearn-cholesky": ([0], 0)}
 DEFAULT_TOLERANCE = 1e-4
-GIVE_UP_SECONDS = 60
-TIMING_SECONDS = 8  # each command is repeated for about this long, and at most seven times
+LATE = f"not there in {GIVE_UP_SECONDS} s"
 
 
-class Timing(NamedTuple):
-    seconds: float
-    megabytes: float
+class Result(NamedTuple):
+    """Of one row under one seed. A command that did not get there has no timing."""
 
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+    ours: Timing | None
+    theirs: Timing | None
+    peer: str = ""
 
-
-def measure(command: Sequence[str], stdout: Path = WORK / "stdout", limit: float = 600) -> Timing | None:
-    """None if it fails or is too slow."""
-    programs = {"python": sys.executable, "mlfit": str(Path(sys.executable).with_name("mlfit"))}
-    with stdout.open("wb") as out, (WORK / "stderr").open("wb") as err:
-        started = time.perf_counter()
-        command = [programs.get(command[0], command[0]), *command[1:]]
-        child = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, cwd=HERE, start_new_session=True
-        )
-        timer = threading.Timer(limit, os.killpg, (child.pid, signal.SIGKILL))
-        timer.start()
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        timer.cancel()
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return None if child.returncode else Timing(time.perf_counter() - started, peak)
+    @property
+    def speed_up(self) -> float:
+        return 0 if self.ours is None else math.inf if self.theirs is None else self.theirs.seconds / self.ours.seconds
 
 
-def best_of(commands: Sequence[Sequence[str]], fewest: int = 1) -> list[Timing]:
-    """The commands take turns, so that a slow spell of the machine falls on all of them."""
-    timings: list[list[Timing]] = [[] for _ in commands]
-    for turn in range(7):
-        for command, its in zip(commands, timings, strict=True):
-            if turn < fewest or sum(timing.seconds for timing in its) < TIMING_SECONDS:
-                its.append(measure(command) or sys.exit(f"{shlex.join(command)} failed: see {WORK / 'stderr'}"))
-    return [min(its) for its in timings]
+def cached_input(name: str, seed: int) -> str:
+    bring_into_cache(path := input_path(name, seed))
+    return str(path)
 
 
-def input_path(name: str) -> Path:
-    if name in PUBLIC:
-        return Path(os.environ.get("MLFIT_REFERENCE_DATA", "")).resolve() / "libsvm" / name
-    if not (path := WORK / name).exists():
-        if name.endswith(".model"):
-            measure(["mlfit", "fit-logistic", str(input_path(path.stem)), "--l2", "1", "--save", str(path)])
-        else:
-            subprocess.run([sys.executable, HERE / "inputs.py", name, path], check=True)
-    return path
-
-
-def mlfit_command(row: Fit, tol: float | None) -> list[str]:
-    path = input_path(row.file)
-    files = sorted(map(str, path.iterdir())) if path.is_dir() else [str(path)]
-    penalty = ["--l1", str(row.l1), "--l2", str(row.l2)]
-    command = [f"fit-{row.task}"] if row.task in ("linear", "logistic") else ["fit-glm", "--family", row.task]
-    return ["mlfit", *command, *files, *row.terms.split(), *penalty, "--json", *(["--tol", str(tol)] if tol else [])]
-
-
-def peer_command(row: Fit, peer: str, setting: float) -> tuple[list[str], Path]:
-    """The command, and the file that it leaves its theta in."""
-    file = str(input_path(row.file))
-    if not peer.startswith("liblinear"):
-        job = [file, row.task, str(row.l1), str(row.l2), str(setting), str(WORK / "theta.npy")]
-        return ["python", "peers.py", peer, *job], WORK / "theta.npy"
-    # LIBLINEAR penalises its intercept, but less the larger its constant feature is.
-    bias = "100" if row.file in ("a9a", "long.svm") else "10" if row.file == "onehot.svm" else "1"
-    solver = ["-s", "6" if row.l1 else "0", "-B", bias]
-    solver += ["-C", "-v", "5"] if peer == "liblinear-cv" else ["-c", str(1 / (row.l1 or row.l2)), "-e", str(setting)]
-    return ["liblinear-train", "-q", *solver, file, str(WORK / "theta.txt")], WORK / "theta.txt"
-
-
-def loosest(reaches: Callable[[float], bool | None], ladder: Sequence[float], first: float) -> float | None:
-    """`reaches` gives None for a run that fails or is too slow, and then no tighter setting is tried."""
-    rung = ladder.index(first)
-    if outcome := reaches(first):
-        while rung and reaches(ladder[rung - 1]):
-            rung -= 1
-    while outcome is False and rung + 1 < len(ladder):
-        rung += 1
-        outcome = reaches(ladder[rung])
-    return ladder[rung] if outcome else None
-
-
-def calibrate(row: Fit) -> dict[str, float | None]:
-    """Each peer's loosest setting that reaches the gap, or None. mlfit is listed too if it does not reach it."""
+def peer_settings(row: Fit, seed: int) -> dict[str, Any]:
+    """With the cost at the optimum."""
     if row.gap is None:
         return dict.fromkeys(row.peers, DEFAULT_TOLERANCE)
-    if (saved := WORK / f"settings-{row.name}.json").exists():
-        return json.loads(saved.read_text())
-    arguments = [sys.executable, "judge.py", str(input_path(row.file)), row.task, str(row.l1), str(row.l2)]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=HERE) as judge:
-
-        def cost(theta: Path) -> float:
-            assert judge.stdin and judge.stdout
-            print(theta, file=judge.stdin, flush=True)
-            return float(judge.stdout.readline())
-
-        answer = WORK / "theta.json"
-        measure(mlfit_command(row, 1e-9), answer)
-        optimum = cost(answer)
-        is_there = measure(mlfit_command(row, row.gap) + row.options.split(), answer, GIVE_UP_SECONDS)
-        assert not is_there or cost(answer) <= optimum * (1 + row.gap), "mlfit missed its own tolerance"
-
-        def reaches(peer: str, setting: float) -> bool | None:
-            command, theta = peer_command(row, peer, setting)
-            if not measure(command, limit=GIVE_UP_SECONDS):
-                return None
-            gap = cost(theta) / optimum - 1
-            assert gap > -1e-8, f"{peer} beat mlfit's optimum"
-            return gap <= (row.gap or 0)
-
-        settings = {peer: loosest(partial(reaches, peer), *LADDERS.get(peer, TOLERANCES)) for peer in row.peers}
-    settings |= {} if is_there else {"mlfit": None}
-    saved.write_text(json.dumps(settings))
-    return settings
+    saved = calibration_path(row, seed)
+    if not saved.exists() or set(row.peers) - set(json.loads(saved.read_text())):
+        subprocess.run([sys.executable, "calibrate.py", str(seed), row.name], cwd=HERE, check=True)
+    return json.loads(saved.read_text())
 
 
-def run_fit(row: Fit) -> str:
-    settings = calibrate(row)
-    able = {peer: setting for peer, setting in settings.items() if setting is not None}
-    commands = [peer_command(row, peer, setting)[0] for peer, setting in able.items()]
-    own = [] if "mlfit" in settings else [mlfit_command(row, row.gap) + row.options.split()]
-    timings, late = best_of([*own, *commands]), f"not there in {GIVE_UP_SECONDS} s"
-    ours = timings.pop(0) if own else None
-    ranked = sorted(zip(timings, able, strict=True))
-    peers = [f"{peer} {timing}" for timing, peer in ranked]
-    peers += [f"{peer} {late}" for peer in row.peers if peer not in able]
-    ratio = f"{ranked[0][0].seconds / ours.seconds:.1f}x" if ranked and ours else "-"
-    target = f"{row.target:g}x" if row.target else "-"
-    return f"| {row.name} | {ratio} | {target} | {ours or late} | {'; '.join(peers)} |"
+def reported_cost() -> float:
+    with STDOUT.open() as report:
+        return next(float(line.split()[1].rstrip(",")) for line in report if line.startswith('  "cost":'))
 
 
-def run_estimate(row: Estimate) -> str:
-    file = str(input_path(row.file))
-    commands = [
-        ["mlfit", *shlex.split(row.command), file, "--json"],
-        ["Rscript", "fixest.R", file, row.fixest, row.coefficient],
-    ]
-    answers = [WORK / "theta.json", WORK / "theta.txt"]
-    for command, answer in zip(commands, answers, strict=True):
-        measure(command, answer)
-    report = json.loads(answers[0].read_text())
-    for key, number in zip(("theta", "std_error"), answers[1].read_text().split(), strict=True):
-        assert math.isclose(report[key][row.coefficient], float(number), rel_tol=1e-4), f"fixest has other {key}"
-    ours, theirs = best_of(commands)
-    return f"| {row.name} | {theirs.seconds / ours.seconds:.1f}x | {row.target:g}x | {ours} | fixest {theirs} |"
+def run_fit(row: Fit, seed: int) -> Result:
+    settings, command = peer_settings(row, seed), mlfit_command(row, seed, row.gap) + row.options.split()
+    cached_input(row.file, seed)
+    if (ours := measure(command)) and row.gap:
+        assert reported_cost() <= settings["optimum"] * (1 + row.gap), "mlfit missed its own tolerance"
+    result = Result(ours, None)
+    for peer in (peer for peer in row.peers if settings[peer] is not None):
+        limit = result.theirs.seconds if result.theirs else GIVE_UP_SECONDS
+        if theirs := measure(peer_command(row, seed, peer, settings[peer]), limit):
+            result = Result(ours, theirs, peer)
+    if not (ours and result.theirs):
+        return result
+    commands = command, peer_command(row, seed, result.peer, settings[result.peer])
+    return Result(*best_of(commands, (ours, result.theirs)), result.peer)
 
 
-def run_pair(row: Pair) -> str:
-    def command(text: str) -> list[str]:
-        return shlex.split(re.sub(r"\{(.*?)\}", lambda name: shlex.quote(str(input_path(name[1]))), text))
-
-    first, second = best_of([command(row.first), command(row.second)], fewest=3)
-    return f"| {row.name} | {first.seconds / second.seconds:.2f} | {row.at_most:.2g} | {first} | {second} |"
+def first_turn(command: Command) -> Timing:
+    return measure(command) or sys.exit(f"{shlex.join(command)} took over {GIVE_UP_SECONDS} s")
 
 
-def can_run(row: Fit | Estimate | Pair) -> bool:
+def run_estimate(row: Estimate, seed: int) -> Result:
+    file = cached_input(row.file, seed)
+    command = [MLFIT, *shlex.split(row.command), file, "--json"]
+    peer = ["Rscript", "fixest.R", file, row.fixest, row.coefficient]
+    ours, report = first_turn(command), json.loads(STDOUT.read_text())
+    theirs, numbers = first_turn(peer), STDOUT.read_text().split()
+    for key, number in zip(("theta", "std_error"), numbers, strict=True):
+        assert math.isclose(report[key][row.coefficient], float(number), rel_tol=1e-4), f"fixest has another {key}"
+    return Result(*best_of((command, peer), (ours, theirs)), "fixest")
+
+
+def run_frame(row: Frame, seed: int) -> Result:
+    seconds = json.loads(subprocess.check_output([sys.executable, "frames.py", str(seed), row.task], cwd=HERE))
+    ours, peer = seconds.pop("mlfit"), min(seconds, key=seconds.get)
+    return Result(Timing(ours), Timing(seconds[peer]), peer)
+
+
+def run_pair(row: Pair, seed: int) -> Result:
+    def command(text: str) -> Command:
+        program, *rest = shlex.split(re.sub(r"\{(.*?)\}", lambda name: shlex.quote(cached_input(name[1], seed)), text))
+        return [MLFIT if program == "mlfit" else sys.executable, *rest]
+
+    commands = command(row.first), command(row.second)
+    return Result(*best_of(commands, [first_turn(command) for command in commands]))
+
+
+RUNNERS: dict[type, Any] = {Fit: run_fit, Estimate: run_estimate, Frame: run_frame, Pair: run_pair}
+
+
+def table_line(row: Row, seeds: Sequence[int]) -> str:
+    """The times are those of the median seed."""
+    results = sorted((RUNNERS[type(row)](row, seed) for seed in seeds), key=lambda result: result.speed_up)
+    worst, median = results[0], results[(len(results) - 1) // 2]
+    if isinstance(row, Pair):
+        ratios, target = [f"{1 / result.speed_up:.2f}" for result in (median, worst)], f"{row.at_most:.2g}"
+    else:
+        ratios = [f"{result.speed_up:.1f}x" if result.ours and result.theirs else "-" for result in (median, worst)]
+        target = f"{row.target:g}x" if row.target else "-"
+    theirs = f"{median.peer} {median.theirs or LATE}".strip()
+    return f"| {row.name} | {' | '.join(ratios)} | {target} | {median.ours or LATE} | {theirs} |"
+
+
+def can_run(row: Row) -> bool:
     needs_liblinear = isinstance(row, Fit) and any(peer.startswith("liblinear") for peer in row.peers)
     program = "Rscript" if isinstance(row, Estimate) else "liblinear-train" if needs_liblinear else None
     if program and not shutil.which(program):
         print(f"Skipping {row.name}: {program} is not installed.", file=sys.stderr)
         return False
-    if absent := [name for name in PUBLIC if name in row[1] and not input_path(name).exists()]:
+    if absent := [name for name in PUBLIC if name in row[1] and not public_path(name).exists()]:
         print(f"Skipping {row.name}: MLFIT_REFERENCE_DATA has no libsvm/{absent[0]}.", file=sys.stderr)
         return False
     return True
 
 
-def main(names: Sequence[str]) -> None:
-    known = [row.name for row in (*FITS, *ESTIMATES, *PAIRS)]
-    if unknown := set(names) - set(known):
-        sys.exit(f"No row {min(unknown)}. The rows are: {' '.join(known)}")
+def print_table(header: str, rows: Sequence[Row], seeds: Sequence[int]) -> None:
+    if rows:
+        print(f"\n{header}\n{'|---' * 6}|")
+    for row in rows:
+        print(table_line(row, seeds), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=" ".join(ROWS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"no row {min(unknown)}")
     WORK.mkdir(exist_ok=True)
-    print("| Row | Speed-up | Target | mlfit | Peers, fastest first |\n|---|---|---|---|---|")
-    for fit in FITS:
-        if (not names or fit.name in names) and can_run(fit):
-            print(run_fit(fit), flush=True)
-    for estimate in ESTIMATES:
-        if (not names or estimate.name in names) and can_run(estimate):
-            print(run_estimate(estimate), flush=True)
-    print("\n| Row | Time ratio | At most | First | Second |\n|---|---|---|---|---|")
-    for pair in PAIRS:
-        if (not names or pair.name in names) and can_run(pair):
-            print(run_pair(pair), flush=True)
+    rows = [ROWS[name] for name in arguments.rows or ROWS if can_run(ROWS[name])]
+    others, pairs = [row for row in rows if not isinstance(row, Pair)], [row for row in rows if isinstance(row, Pair)]
+    print_table("| Row | Median | Worst | Target | mlfit | Fastest peer |", others, arguments.seeds)
+    print_table("| Row | Median | Worst | At most | First | Second |", pairs, arguments.seeds)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

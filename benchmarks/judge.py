@@ -1,14 +1,10 @@
-"""Prints the cost of each theta named on standard input: python judge.py FILE TASK L1 L2
-
-It shares no code with mlfit, and runs in its own process so that the harness stays small.
-"""
+"""The cost of a theta, by code that shares nothing with mlfit."""
 
 import json
-import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from peers import read
 from scipy.special import logsumexp, xlogy
 
 # Half of each row's deviance. Tweedie's is for a power of 1.5.
@@ -21,28 +17,20 @@ LOSSES = {
 }
 
 
-def load_theta(path: Path, names: list[str]) -> np.ndarray:
-    if path.suffix == ".npy":
-        return np.load(path)
-    if path.suffix == ".json":
-        theta = json.loads(path.read_text())["theta"]
-        tables = theta.values() if "(intercept)" not in theta else [theta]
-        return np.array([[table.get(name, 0.0) for name in ["(intercept)", *names]] for table in tables]).T.squeeze()
-    header, weights = path.read_text().split("\nw\n")
+def cost(theta: np.ndarray, x: Any, y: np.ndarray, task: str, l1: float, l2: float) -> float:
+    penalty = l2 * np.square(theta[1:]).sum() / 2 + l1 * np.abs(theta[1:]).sum()
+    return float(LOSSES[task](x @ theta[1:] + theta[0], y).sum() + penalty) / len(y)
+
+
+def theta_of_mlfit(report: Path, names: list[str]) -> np.ndarray:
+    theta = json.loads(report.read_text())["theta"]
+    tables = theta.values() if isinstance(next(iter(theta.values())), dict) else [theta]
+    return np.array([[table.get(name, 0.0) for name in ["(intercept)", *names]] for table in tables]).T.squeeze()
+
+
+def theta_of_liblinear(model: Path) -> np.ndarray:
+    header, weights = model.read_text().split("\nw\n")
     fields = dict(line.split(" ", 1) for line in header.splitlines())
     values = np.array(weights.split(), float) * (1 if fields["label"].startswith("1") else -1)
-    return np.concatenate([[values[-1] * float(fields["bias"])], values[:-1]])
-
-
-def main(file: str, task: str, l1: float, l2: float) -> None:
-    x, y, names = read(file)
-    names = names or [str(index + 1) for index in range(x.shape[1])]
-    for line in sys.stdin:
-        theta = load_theta(Path(line.strip()), names)
-        z = x @ theta[1:] + theta[0]
-        losses = LOSSES[task](z, y)
-        print((losses.sum() + l2 * np.square(theta[1:]).sum() / 2 + l1 * np.abs(theta[1:]).sum()) / len(y), flush=True)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], float(sys.argv[3]), float(sys.argv[4]))
+    bias = float(fields["bias"])
+    return np.append(values[-1] * bias, values[:-1]) if bias > 0 else np.append(0, values)

@@ -1,6 +1,6 @@
-"""What a user would write in place of mlfit: python peers.py PEER FILE TASK L1 L2 SETTING OUTPUT
+"""What a user would write in place of mlfit: python peers.py PEER FILE TASK L1 L2 INTERCEPT SETTING
 
-Each peer imports only what it needs, when it needs it, and saves its theta with the intercept first.
+Each peer imports only what it needs, when it needs it, and returns its theta with the intercept first.
 """
 
 import pickle
@@ -17,17 +17,11 @@ SKLEARN_SOLVERS = ("cholesky", "newton-cholesky", "newton-cg", "lbfgs", "saga", 
 SEARCHED = [10.0**power for power in range(5, -3, -1)]
 
 
-class Job(NamedTuple):
-    file: str
-    task: str
-    l1: float
-    l2: float
-    setting: float
-
-
 def read_table(file: str) -> Any:
     import polars as pl
 
+    if file.endswith(".xlsx"):
+        return pl.read_excel(file)
     if file.endswith(".parquet"):
         return pl.read_parquet(file)
     return pl.read_csv(f"{file}/*.csv" if file.endswith(".shards") else file)
@@ -35,7 +29,7 @@ def read_table(file: str) -> Any:
 
 def read(file: str, text_as_codes: bool = False) -> tuple[Any, np.ndarray, list[str]]:
     """Features, target and names, by the fastest reader there is for the format."""
-    if not file.endswith((".csv", ".gz", ".parquet", ".shards")):
+    if not file.endswith((".csv", ".gz", ".parquet", ".shards", ".xlsx")):
         from sklearn.datasets import load_svmlight_file
 
         x, y = load_svmlight_file(file, zero_based=False)
@@ -67,6 +61,16 @@ def read(file: str, text_as_codes: bool = False) -> tuple[Any, np.ndarray, list[
     return sparse.hstack([sparse.csr_matrix(numbers.to_numpy()), *parts], format="csr"), y, names
 
 
+class Job(NamedTuple):
+    file: str
+    task: str
+    l1: float
+    l2: float
+    intercept: bool
+    setting: float
+    read: Callable[..., tuple[Any, np.ndarray, list[str]]] = read
+
+
 def theta_of(model: Any) -> np.ndarray:
     return np.column_stack([np.atleast_1d(model.intercept_), np.atleast_2d(model.coef_)]).T.squeeze()
 
@@ -74,12 +78,13 @@ def theta_of(model: Any) -> np.ndarray:
 def glum(job: Job) -> np.ndarray:
     from glum import GeneralizedLinearRegressor
 
-    x, y, _ = read(job.file, text_as_codes=True)
+    x, y, _ = job.read(job.file, text_as_codes=True)
     model = GeneralizedLinearRegressor(
         family={"linear": "normal", "logistic": "binomial", "tweedie": "tweedie (1.5)"}.get(job.task, job.task),
         link="auto" if job.task in ("linear", "logistic") else "log",
         alpha=(job.l1 + job.l2) / len(y),
         l1_ratio=job.l1 / (job.l1 + job.l2),
+        fit_intercept=job.intercept,
         gradient_tol=job.setting,
     )
     return theta_of(model.fit(x, y))
@@ -88,36 +93,42 @@ def glum(job: Job) -> np.ndarray:
 def sklearn(solver: str, job: Job) -> np.ndarray:
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    x, y, _ = read(job.file)
+    x, y, _ = job.read(job.file)
     if job.task == "linear":
-        return theta_of(Ridge(job.l2, solver=solver, copy_X=False).fit(x, y))
-    penalty = {"C": 1 / (job.l1 + job.l2), "l1_ratio": job.l1 / (job.l1 + job.l2)}
-    return theta_of(LogisticRegression(**penalty, solver=solver, tol=job.setting, max_iter=10_000).fit(x, y))
+        return theta_of(Ridge(job.l2, fit_intercept=job.intercept, solver=solver, copy_X=False).fit(x, y))
+    cost = {"C": 1 / (job.l1 + job.l2), "l1_ratio": job.l1 / (job.l1 + job.l2), "fit_intercept": job.intercept}
+    return theta_of(LogisticRegression(**cost, solver=solver, tol=job.setting, max_iter=10_000).fit(x, y))
 
 
 def sklearn_search(job: Job) -> np.ndarray:
     from sklearn.linear_model import LogisticRegressionCV, RidgeCV
 
-    x, y, _ = read(job.file)
+    x, y, _ = job.read(job.file)
     if job.task == "linear":
-        return theta_of(RidgeCV(SEARCHED).fit(x, y))
+        return theta_of(RidgeCV(SEARCHED, fit_intercept=job.intercept).fit(x, y))
     inverses = [1 / l2 for l2 in SEARCHED]
     model = LogisticRegressionCV(Cs=inverses, cv=5, solver="newton-cholesky", scoring="neg_log_loss", tol=job.setting)
-    return theta_of(model.fit(x, y))
+    return theta_of(model.set_params(fit_intercept=job.intercept).fit(x, y))
 
 
 def skglm(job: Job) -> np.ndarray:
     from skglm import SparseLogisticRegression
 
-    x, y, _ = read(job.file)
-    return theta_of(SparseLogisticRegression(alpha=job.l1 / len(y), tol=job.setting, max_iter=100).fit(x, y))
+    x, y, _ = job.read(job.file)
+    model = SparseLogisticRegression(job.l1 / len(y), tol=job.setting, max_iter=100, fit_intercept=job.intercept)
+    return theta_of(model.fit(x, y))
+
+
+def least_squares(job: Job) -> np.ndarray:
+    x, y, _ = job.read(job.file)
+    return np.linalg.lstsq(np.column_stack([np.full(len(y), float(job.intercept)), x]), y)[0]
 
 
 def standardised(job: Job) -> tuple[np.ndarray, np.ndarray, Callable[[np.ndarray], np.ndarray], np.ndarray]:
     """Unit-variance features, without which no first-order method finishes, and the way back to theta."""
-    x, y, _ = read(job.file)
+    x, y, _ = job.read(job.file)
     x = np.require(x, requirements="W")
-    means, spreads = x.mean(axis=0), x.std(axis=0)
+    means, spreads = x.mean(axis=0) * job.intercept, x.std(axis=0)
     x -= means
     x /= spreads
     return x, y, lambda w: np.concatenate([[w[0] - means @ (w[1:] / spreads)], w[1:] / spreads]), spreads
@@ -131,7 +142,7 @@ def by_hand(method: str, job: Job) -> np.ndarray:
         z = x @ w[1:] + w[0]
         slopes = (1 / (1 + np.exp(-z)) - y) / len(y)
         cost = np.mean(np.logaddexp(0, z) - y * z) + ridge @ w**2 / 2
-        return cost, np.concatenate([[slopes.sum()], slopes @ x]) + ridge * w
+        return cost, np.concatenate([[slopes.sum() * job.intercept], slopes @ x]) + ridge * w
 
     w = np.zeros(1 + x.shape[1])
     if method == "gd":
@@ -152,16 +163,16 @@ def sklearn_sgd(job: Job) -> np.ndarray:
     model = SGDClassifier(
         "log_loss", alpha=job.l2 / len(y), learning_rate="constant", eta0=1e-3, average=True, max_iter=int(job.setting)
     )
-    return to_theta(theta_of(model.fit(x, y)))
+    return to_theta(theta_of(model.set_params(fit_intercept=job.intercept).fit(x, y)))
 
 
 def sklearn_sparse_sgd(job: Job) -> np.ndarray:
     from sklearn.linear_model import SGDClassifier
 
-    x, y, _ = read(job.file)
+    x, y, _ = job.read(job.file)
     penalty = {"penalty": "l1" if job.l1 else "l2", "alpha": (job.l1 or job.l2) / len(y)}
     model = SGDClassifier("log_loss", **penalty, max_iter=int(job.setting), tol=None, random_state=0)
-    return theta_of(model.fit(x, y))
+    return theta_of(model.set_params(fit_intercept=job.intercept).fit(x, y))
 
 
 def dask_ml(job: Job) -> np.ndarray:
@@ -173,7 +184,9 @@ def dask_ml(job: Job) -> np.ndarray:
         table = dask.dataframe.read_csv(job.file).persist()
         x, y = table.drop(columns="y").to_dask_array(lengths=True), table["y"].to_dask_array(lengths=True)
         # Its penalty falls on standardised columns, so the nearest cost that it has is one with almost none.
-        return theta_of(LogisticRegression(C=1e9, solver="lbfgs", tol=job.setting, max_iter=1000).fit(x, y))
+        model = LogisticRegression(C=1e9, solver="lbfgs", tol=job.setting, max_iter=1000, fit_intercept=job.intercept)
+        model.fit(x, y)
+        return np.append(model.intercept_ if job.intercept else 0, model.coef_)
 
 
 def predict(job: Job) -> np.ndarray:
@@ -200,6 +213,7 @@ PEERS: dict[str, Callable[[Job], np.ndarray]] = {
     "glum": glum,
     "skglm": skglm,
     "dask-ml": dask_ml,
+    "script-lstsq": least_squares,
     "sklearn-cv": sklearn_search,
     "sklearn-sgd": sklearn_sgd,
     "sklearn-sparse-sgd": sklearn_sparse_sgd,
@@ -210,5 +224,5 @@ PEERS: dict[str, Callable[[Job], np.ndarray]] = {
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    peer, file, task, l1, l2, setting, output = sys.argv[1:]
-    np.save(output, PEERS[peer](Job(file, task, float(l1), float(l2), float(setting))))
+    peer, file, task, l1, l2, intercept, setting = sys.argv[1:]
+    PEERS[peer](Job(file, task, float(l1), float(l2), intercept == "True", float(setting)))

@@ -29,6 +29,14 @@ class Estimate(NamedTuple):
     coefficient: str
 
 
+class Frame(NamedTuple):
+    """The Python interface against glum and scikit-learn, on a data frame that is already in memory."""
+
+    name: str
+    task: str
+    target: float = 3
+
+
 class Pair(NamedTuple):
     """Two commands, and the most that the first may take as a multiple of the second. {NAME} is an input."""
 
@@ -45,7 +53,7 @@ SEARCH = "--cv 5 --l2 1e5,1e4,1e3,100,10,1,0.1,0.01"
 FITS = [
     Fit("csv-logistic", "logistic.csv", DENSE),
     Fit("csv-linear", "linear.csv", ("glum", "sklearn-cholesky"), task="linear"),
-    Fit("one-hot", "onehot.svm", ("liblinear", "glum", "sklearn-newton-cholesky")),
+    Fit("one-hot", "onehot.svm", ("liblinear", "glum"), target=5),
     Fit("text", "text.svm", SPARSE),
     Fit("a9a", "a9a", ("sklearn-newton-cholesky", "sklearn-lbfgs"), target=4),
     Fit("a9a-liblinear", "a9a", ("liblinear",), target=None),
@@ -54,6 +62,7 @@ FITS = [
     Fit("documents", "documents.csv", ("sklearn-liblinear", "sklearn-newton-cg"), 4, terms="--text body"),
     Fit("parquet", "logistic.parquet", DENSE),
     Fit("gzip", "logistic.csv.gz", DENSE),
+    Fit("xlsx", "workbook.xlsx", ("script-lstsq",), 1.3, task="linear", l2=0),
     Fit("l1-dense", "logistic.csv", ("glum", "skglm"), l1=100, l2=0),
     Fit("l1-text", "text.svm", ("liblinear", "skglm"), l1=1, l2=0),
     Fit("softmax-dense", "classes.csv", ("sklearn-newton-cholesky",)),
@@ -78,11 +87,13 @@ FITS = [
     Fit("long-lines", "long.svm", ("liblinear",)),
     Fit("10000-levels", "levels.csv", ("glum", "sklearn-newton-cg")),
     Fit("wide-parquet", "wide.parquet", DENSE),
-    Fit("quoted", "logistic-quoted.csv", DENSE),
+    Fit("quoted", "logistic.quoted.csv", DENSE),
     Fit("17-digits", "digits.csv", DENSE),
     Fit("30-text-columns", "survey.csv", ("glum",)),
     Fit("1000-shards", "logistic.shards", DENSE),
 ]
+
+FRAMES = [Frame("frame-logistic", "logistic"), Frame("frame-linear", "linear")]
 
 WAGES = "log(wage) ~ ns(age, 5) + educ*female + region*sector + tenure:region + I(tenure^2)"
 ABSORB = "--absorb worker,firm,year --errors cluster:firm"
@@ -94,7 +105,7 @@ ESTIMATES = [
 ]
 
 IMPORTS = "python -c 'import numpy, click, rich.table'"
-TENFOLD = "mlfit fit-logistic {logistic-x10.csv} --l2 10"
+TENFOLD = "mlfit fit-logistic {logistic.x10.csv} --l2 10"
 TABLES = "fit-logistic {text.svm} --l2 1"
 MLFIT = '[sys.executable, "-m", "mlfit", *sys.argv[1:]]'
 ON_A_TERMINAL = f"python -c 'import pty, sys; sys.exit(pty.spawn({MLFIT}) != 0)'"
@@ -103,9 +114,10 @@ PAIRS = [
     Pair(
         "predict",
         "mlfit predict {mixed.csv.model} {mixed.csv} --ignore-target",
-        "python peers.py sklearn-predict {mixed.csv} logistic 0 0 0 work/theta.npy",
+        "python peers.py sklearn-predict {mixed.csv} logistic 0 0 True 0",
         at_most=1 / 3,
     ),
+    Pair("cv-10", "mlfit fit-linear {linear.csv} --cv 10", "mlfit fit-linear {linear.csv}", at_most=1.3),
     Pair("100-rows", "mlfit fit-linear {small.csv}", IMPORTS, at_most=3),
     Pair("100-rows-formula", "mlfit fit-linear {small.csv} --formula 'y ~ ns(x0, 3) + x1*x2'", IMPORTS, at_most=3),
     Pair("help", "mlfit --help", IMPORTS, at_most=0.7),
@@ -119,3 +131,6 @@ PAIRS = [
         at_most=2,
     ),
 ]
+
+Row = Fit | Estimate | Frame | Pair
+ROWS: dict[str, Row] = {row.name: row for row in (*FITS, *ESTIMATES, *FRAMES, *PAIRS)}
