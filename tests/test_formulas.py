@@ -414,7 +414,6 @@ def test_long_and_deep_formulas_within_the_limits():
         ("--reference a=s", "no training row has the level 's'"),
         ("--reference k=1", "--categorical"),
         ("--reference y=1", "is the target"),
-        ("--reference a=q --l2 1", "every level"),
         ("--date-format %d/%m/%Y", "there are none"),
         ("--formula 'y ~ x + z' --drop z", "both name 'z'"),
         ("--formula 'y ~ x' --categorical k", "does not use"),
@@ -422,6 +421,10 @@ def test_long_and_deep_formulas_within_the_limits():
 )
 def test_options_that_cannot_apply(options, message):
     assert message in refusal(f"fit-linear t.csv {options}", 2)
+
+
+def test_a_reference_with_a_penalty_is_refused_before_any_file_is_read():
+    assert "every level" in refusal("fit-linear absent.csv --reference a=q --l2 1", 2)
 
 
 @pytest.mark.parametrize("option", ["--formula 'y ~ x'", "--where 'x > 1'", "--reference a=b"])

@@ -16,7 +16,7 @@ from mlfit.dataset.recipe import Recipe
 from mlfit.dataset.split import Fold, Shuffle, chosen, passed_over
 from mlfit.dataset.target import Target, learn_target
 from mlfit.dataset.validation import choose_splitter
-from mlfit.errors import DataError, UsageError, place
+from mlfit.errors import DataError, place
 from mlfit.execution.source import Source
 from mlfit.families.choice import choose_family, wants_classes
 from mlfit.families.family import Family
@@ -43,9 +43,6 @@ class Dataset(NamedTuple):
 
 def load_dataset(settings: Settings, engine: Engine) -> Dataset:
     data = settings.data
-    is_penalised = any(strengths == "auto" or all(strengths) for strengths in (settings.model.l1, settings.model.l2))
-    if data.reference and is_penalised and not settings.inference.effects:
-        raise UsageError("With a penalty every level has a coefficient, so --reference applies only to --effects.")
     table = read_training(data, settings.file, engine)
     schema, file, is_libsvm = table.schema, table.file, table.precedent.is_libsvm
     _refuse_if_all_left_out(table)

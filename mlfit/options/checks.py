@@ -136,6 +136,10 @@ def _check_inference(settings: Settings) -> None:
     is_always_penalised = any(strengths == "auto" or all(strengths) for strengths in (model.l1, model.l2))
     _refuse(errors and is_always_penalised, "--errors cannot apply: a penalised fit has no standard errors.")
     _refuse(errors and model.loss, "--errors cannot apply: a fit with --loss has no standard errors.")
+    _refuse(
+        settings.data.reference and is_always_penalised and not settings.inference.effects,
+        "With a penalty every level has a coefficient, so --reference applies only to --effects.",
+    )
     is_classic = errors and errors.kind == "classic"
     _refuse(is_classic and settings.data.weight_type == "sampling", "Sampling weights need robust or clustered errors.")
 
