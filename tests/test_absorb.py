@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from support import fit, mlfit, notes, numbers_in, refusal, write
 
 COMMANDS = {
@@ -113,6 +114,34 @@ def test_lone_rows_and_perfect_levels_are_dropped_until_none_is_left():
     result = fit(line)
     assert "Dropped 5 rows alone in a level or in a level that" in notes(result, "dropped")[0]["message"]
     assert result["std_error"] == pytest.approx(clean["std_error"])
+
+
+@pytest.mark.parametrize("family", ["linear", "gamma", "poisson", "probit"])
+def test_dropped_levels_are_predicted_as_their_indicators_would_be(tiny_pieces, family):
+    """Workers 91 and 92 are alone only once others have gone. For counts and classes, 93 has no events."""
+    table = make_panel(0, family)
+    extra = table.head(8).assign(
+        worker=[90, 91, 91, 92, 92, 93, 93, 93],
+        firm=["f0", "new", "f1", "new", "newer", "f2", "f3", "f4"],
+        y={"poisson": [3, 1, 2, 7, 4, 0, 0, 0], "probit": [1, 1, 0, 0, 1, 0, 0, 0]}.get(family, np.arange(1, 9)),
+    )
+    pd.concat([table, extra]).to_csv("t.csv", index=False)
+    line = f"{COMMANDS[family]} --features a,b,kind"
+    assert notes(fit(f"{line} --absorb firm,worker --save a.json"), "dropped")
+    mlfit(f"{line} --categorical firm,worker --save b.json")
+    pd.concat([extra, extra.assign(a=extra.a + 1), table]).to_csv("t.csv", index=False)
+    assert predictions("a.json")[:5] == pytest.approx(extra.y[:5].tolist())
+    assert predictions("a.json") == pytest.approx(predictions("b.json"), rel=1e-4, abs=1e-5)
+    assert fit("evaluate a.json t.csv")["unseen"] == 0
+
+
+def test_the_likelihood_of_a_gamma_fit_is_that_of_its_density():
+    """As in R's glm, the dispersion is the mean deviance."""
+    table = make_panel(0, "gamma")
+    statistics = fit(f"{COMMANDS['gamma']} --features a --absorb worker,firm --save m.json")["statistics"]
+    dispersion = statistics["deviance"] / len(table)
+    densities = stats.gamma.logpdf(table.y, 1 / dispersion, scale=dispersion * np.array(predictions("m.json")))
+    assert statistics["aic"] == pytest.approx(2 * (1 + (15 + 6 - 1) + 1) - 2 * densities.sum())
 
 
 @pytest.mark.parametrize("family", ["linear", "poisson"])

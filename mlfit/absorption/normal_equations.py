@@ -13,6 +13,7 @@ from scipy.sparse import coo_array, csc_array, csr_array
 from mlfit import progress
 from mlfit.arrays import Floats, Ints
 from mlfit.errors import ConvergenceError
+from mlfit.matrices.block import Block
 
 # A residual r leaves an error of at most r' r / e in the squared length of a column, where e is the least eigenvalue
 # of the scaled system. Even a chain of 10,000 levels, the worst way to connect so many, has an e of 1e-8.
@@ -32,8 +33,13 @@ class Layout(NamedTuple):
     def starts(self) -> list[int]:
         return list(accumulate(self.sizes, initial=0))
 
+    def codes(self, block: Block) -> Ints:
+        """A column for each factor. They are the last of the block's groups."""
+        assert block.groups is not None
+        return block.groups[:, -len(self.sizes) :]
+
     def spread(self, by_level: Floats, codes: Ints) -> Floats:
-        """D times a vector or a matrix. `codes` has a column for each factor."""
+        """D times a vector or a matrix."""
         first, *others = (by_level[start:].take(its, axis=0) for start, its in zip(self.starts, codes.T, strict=False))
         for other in others:
             first += other
@@ -150,16 +156,3 @@ def _conjugate_gradients(
         new_sizes = np.einsum("ij,ij->j", residuals[:, active], scaled)
         directions[:, active], sizes[active] = scaled + new_sizes / sizes[active] * along, new_sizes
     raise ConvergenceError("The absorbed effects did not converge: too few rows connect their levels.")
-
-
-def count_components(table: Floats | csr_array) -> int:
-    """Of the graph that joins two levels if some row has both."""
-    filled = np.count_nonzero(table, axis=1) if isinstance(table, np.ndarray) else np.diff(table.indptr)
-    if filled.max() == table.shape[1]:
-        return 1
-    from scipy.sparse.csgraph import connected_components
-
-    links, (first, second) = csr_array(table), table.shape
-    starts = np.append(links.indptr, np.full(second, links.nnz, links.indptr.dtype))
-    graph = csr_array((links.data, links.indices + first, starts), (first + second,) * 2)
-    return connected_components(graph, directed=False, return_labels=False)

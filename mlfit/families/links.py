@@ -8,7 +8,7 @@ import numpy as np
 
 from mlfit import sql
 from mlfit.arrays import Floats
-from mlfit.families.log_link import FARTHEST
+from mlfit.families.log_link import LARGEST_SCORE
 
 
 class Tail(NamedTuple):
@@ -122,14 +122,14 @@ class Cloglog(Link):
         return np.log(-np.log1p(-p))
 
     def success(self, z: Floats) -> Tail:
-        hazard = np.exp(z.clip(-FARTHEST, FARTHEST))
+        hazard = np.exp(z.clip(-LARGEST_SCORE, LARGEST_SCORE))
         # Maechler, "Accurately computing log(1 - exp(-|a|))", 2012.
         log_p = np.where(hazard > math.log(2), np.log1p(-np.exp(-hazard)), np.log(-np.expm1(-hazard)))
         ratio = hazard / np.expm1(hazard)
-        return Tail(-np.where(z < -FARTHEST, z, log_p), -ratio, np.maximum(ratio * (hazard + ratio - 1), 0))
+        return Tail(-np.where(z < -LARGEST_SCORE, z, log_p), -ratio, np.maximum(ratio * (hazard + ratio - 1), 0))
 
     def failure(self, z: Floats) -> Tail:
-        hazard = np.exp(np.minimum(z, FARTHEST))
+        hazard = np.exp(np.minimum(z, LARGEST_SCORE))
         return Tail(hazard, hazard, hazard)
 
     def sql_probability(self, query: sql.Query, z: str) -> str:
@@ -139,7 +139,7 @@ class Cloglog(Link):
         return query.apply(template, z, query.apply(sql.EXP, z))
 
     def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
-        hazard = numpy.exp(numpy.minimum(z, FARTHEST))
+        hazard = numpy.exp(numpy.minimum(z, LARGEST_SCORE))
         return -numpy.log(-numpy.expm1(-hazard)), hazard
 
 

@@ -10,7 +10,7 @@ from mlfit.families.family import Family, Rows, Total
 from mlfit.metrics.numbers import NumberSums
 from mlfit.metrics.sums import Sums
 
-FARTHEST = 700.0  # about the largest z whose exponential is finite
+LARGEST_SCORE = 700.0  # about the largest z whose exponential is finite
 
 
 def log_ratio(z: Any, y: Floats) -> Any:
@@ -50,7 +50,7 @@ class LogLinkFamily(Family):
         return np.exp(z)
 
     def link(self, mean: Floats) -> Floats:
-        return np.log(mean).clip(min=-FARTHEST)
+        return np.log(mean).clip(min=-LARGEST_SCORE)
 
     def start(self, total: Total) -> float:
         """The overall rate. From zero, the first Newton step for counts in the billions would overflow."""

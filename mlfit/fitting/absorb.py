@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from mlfit.absorption.effects import fit_effects
 from mlfit.arrays import Floats, Mask
 from mlfit.errors import ConvergenceError
 from mlfit.execution.local import LocalSource
@@ -25,18 +24,16 @@ _FLAT = 1e-14  # of the largest eigenvalue of a scaled Hessian, and so only roun
 
 def absorb(training: Training, strength: Strength) -> tuple[Training, Floats]:
     """Also returns the best theta."""
-    fixed, encoder, penalty = training.fixed_effects, training.encoder, training.penalty(strength)
+    fixed, penalty = training.fixed_effects, training.penalty(strength)
     assert fixed is not None
-    free = encoder.free(is_penalised=not strength.is_zero)
-    fixed = fit_effects(fixed, training.family, penalty, free, encoder.order, partial(_minimise, fixed.design, penalty))
-    assert fixed.point is not None
-    return training._replace(design=fixed.projected(), fixed_effects=fixed), fixed.point.theta
+    fixed = fixed.fitted(training.family, training.encoder, penalty, partial(_minimise, fixed.design, penalty))
+    return training._replace(design=fixed.projected(), fixed_effects=fixed), fixed.optimum.point.theta
 
 
 def _minimise(like: Design, penalty: Penalty, hessian: Floats, gradient: Floats, theta: Floats, free: Mask) -> Floats:
     """A penalised quadratic is least squares on the rows of a root of its Hessian, which the usual solver takes."""
     chosen = np.flatnonzero(free[1:])
-    square, pull = hessian[np.ix_(chosen, chosen)], gradient[chosen]
+    square, slopes = hessian[np.ix_(chosen, chosen)], gradient[chosen]
     scales = np.sqrt(square.diagonal().clip(min=np.finfo(float).tiny))
     curvatures, axes = np.linalg.eigh(square / scales / scales[:, None])
     is_curved = curvatures > _FLAT * curvatures.max(initial=0)
@@ -45,7 +42,7 @@ def _minimise(like: Design, penalty: Penalty, hessian: Floats, gradient: Floats,
     roots, axes = np.sqrt(curvatures[is_curved]), axes[:, is_curved]
     columns = np.zeros((len(gradient), len(roots)))
     columns[chosen] = scales[:, None] * axes * roots
-    target = theta[1:] @ columns - (pull / scales) @ axes / roots
+    target = theta[1:] @ columns - (slopes / scales) @ axes / roots
     block = Block(Dense(columns * len(roots) ** 0.5), target * len(roots) ** 0.5)
     design = Design(
         LocalSource([lambda: block], Threads(1), like.budget), np.zeros(len(gradient)), like.name, like.budget

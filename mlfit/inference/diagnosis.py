@@ -7,14 +7,15 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.arrays import Floats, Mask
+from mlfit.errors import listed, quoted
 from mlfit.inference import separation
 from mlfit.inference.information import information_at, is_all_saturated
-from mlfit.inference.outlying_cells import outlying_cells
-from mlfit.inference.rank import dependent_columns, too_few_rows
 from mlfit.notes import Note
 from mlfit.objective.cost_model import hessian_passes, square_bytes
+from mlfit.objective.design import Design
 from mlfit.objective.expansion import FLAT
 from mlfit.objective.objective import Objective
+from mlfit.objective.whitening import Dependence
 from mlfit.solvers.reference import Optimum, Reference
 from mlfit.solvers.stopping import Status
 
@@ -33,9 +34,9 @@ def diagnose(reference: Reference) -> Diagnosis:
     notes = outlying_cells(design)
     if not objective.penalty.strength.is_zero:
         return Diagnosis(notes)
-    notes += too_few_rows(int(objective.free.sum()), design.rows)
+    notes += _too_few_rows(int(objective.free.sum()), design.rows)
     if dependence is not None:
-        notes += dependent_columns(dependence, design)
+        notes += _dependent_columns(dependence, design)
     if dependence is None or hessian_passes(objective, objective.scores_per_row) == math.inf:
         if reference.known is not None and _is_separated(reference, reference.known):
             return Diagnosis([*notes, separation.separation_note(loss, ())], is_separated=True)
@@ -83,3 +84,53 @@ def _not_diagnosed(objective: Objective) -> Note:
             f"coefficients that needs {math.ceil(square_bytes(size) / 1e6)} MB more than the data. Raise --memory."
         )
     return Note("not-diagnosed", message)
+
+
+def outlying_cells(design: Design) -> list[Note]:
+    """On cells that are millions of times their column's usual size."""
+    positions, usual, farthest = (values[design.outliers.is_isolated] for values in design.outliers[:3])
+    if not len(positions):
+        return []
+    worst = int(np.argmax(np.abs(farthest) / usual))
+    names = [design.name(position) for position in positions.tolist()]
+    centre, size = design.centres[positions[worst] - 1], float(f"{usual[worst]:.1g}")
+    most = f"within about {size:g} of {centre:.9g}" if centre else f"about {size:g} in size"
+    message = f"{quoted(names[worst])} has the value {farthest[worst] + centre:g}, where most are {most}. "
+    if others := names[:worst] + names[worst + 1 :]:
+        message += (
+            f"There are such values in {listed(others)} too. A row with several can need more digits "
+            "of theta than float64 has, and the fit then stalls. "
+        )
+    message += "It was taken as it is. If it stands for a gap, give it to --na."
+    return [Note("outlying-cell", message, tuple(names))]
+
+
+def _too_few_rows(coefficients: int, rows: int) -> list[Note]:
+    message = f"There are {coefficients} coefficients and only {rows} rows, which cannot determine them. Use --l2."
+    return [Note("more-features-than-rows", message)] if coefficients > rows else []
+
+
+def _dependent_columns(dependence: Dependence, design: Design) -> list[Note]:
+    name, parts = design.name, np.abs(dependence.vanishing) * design.usual_sizes[:, None]
+    parts[0] = 0
+    constant, collinear = [], {}
+    for position, part in zip(dependence.positions.tolist(), parts.T, strict=True):
+        sources = [
+            index for index in np.flatnonzero(part > separation.INVOLVED * part.max()).tolist() if index != position
+        ]
+        if sources:
+            collinear[name(position)] = sources
+        else:
+            constant.append(name(position))
+    notes = []
+    if constant:
+        message = f"Constant, so theta is 0: {listed(constant)}. Leave out its column or term."
+        notes.append(Note("constant", message, tuple(constant)))
+    if collinear:
+        first, sources = next(iter(collinear.items()))
+        message = (
+            f"A combination of earlier columns, so theta is 0: {listed(collinear)} "
+            f"({first} follows from {listed(map(name, sources), 4)}). Leave out a column or a term, or use --l2."
+        )
+        notes.append(Note("collinear", message, tuple(collinear)))
+    return notes
