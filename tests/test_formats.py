@@ -222,6 +222,18 @@ def test_text_is_told_to_name_its_encoding(encoding):
     assert fit(f"fit-linear t --encoding {encoding}")["theta"]["幅"] == pytest.approx(2)
 
 
+@pytest.mark.parametrize("rows", [1, 200])
+@pytest.mark.parametrize("damage", ["2,\0005\n4,9\n", "\0" * 500], ids=["one", "padding"])
+def test_a_nul_in_text_is_refused_at_its_line(rows, damage):
+    write("t", "x,y\n" + "1,3\n" * rows + damage)
+    assert f"line {rows + 2}: this line has a NUL byte" in refusal("fit-linear t")
+
+
+def test_a_nul_in_a_line_that_is_skipped():
+    write("t", "Logger\0\0\nx,y\n1,3\n2,5\n4,9\n")
+    assert fit("fit-linear t --skip-rows 1")["theta"]["x"] == pytest.approx(2)
+
+
 @pytest.mark.parametrize("header", ["[a],[b]", "{a},{b}", "<a>,<b>", "ORCID,y", "%a,b"])
 def test_a_table_that_starts_as_other_files_do(header):
     write("t", f"{header}\n1,3\n2,5\n4,9\n")
@@ -244,7 +256,7 @@ def test_json_lines_in_an_encoding_that_grows():
         ('{"x":1,"y"', "line 3001: this line is not a whole JSON object"),
         ("[1,2]", "line 3001: this line is not a JSON object"),
         ('{"x":1,"y":2,"z":3}', "line 3001: the key 'z'"),
-        ('{"x":[1],"y":2}', "'x' are neither numbers nor text"),
+        ('{"x":[1],"y":2}', "'x' are neither all numbers nor all text"),
         ('{"x":"many","y":2}', "line 3001, column 'x': 'many'"),
     ],
 )
@@ -263,7 +275,7 @@ def test_a_comment_above_json_lines_is_named():
 
 def test_nested_columns_are_all_named_at_once():
     write("t", "".join(f'{{"a":[1],"b":{{"c":1}},"x":{x},"y":{2 * x}}}\n' for x in (1, 2, 4)))
-    assert "'a', 'b' are neither numbers nor text. Leave them out with --drop" in refusal("fit-linear t")
+    assert "'a', 'b' are neither all numbers nor all text. Leave them out with --drop" in refusal("fit-linear t")
     assert fit("fit-linear t --drop a,b")["theta"]["x"] == pytest.approx(2)
 
 
@@ -378,6 +390,27 @@ def test_the_bins_of_a_frame_are_levels():
     assert [chunk.texts["age"].cell(row) for row in range(3)] == ["17.5 to 65", "0 to 17.5", ""]
 
 
+@pytest.mark.filterwarnings("ignore:Period")  # pandas has deprecated business days
+@pytest.mark.parametrize(
+    "frequency", ["Y", "Y-JUN", "Q", "Q-FEB", "M", "2M", "W", "W-WED", "W-SAT", "B", "D", "h", "min", "s", "ms"]
+)
+def test_a_period_is_the_time_at_which_it_starts(frequency):
+    periods = pd.PeriodIndex(["1969-03-04 05:06:07.25", None, "2024-11-29 23:59"], freq=frequency)
+    _, (chunk,) = chunks_of(pd.DataFrame({"p": periods}))
+    cells = [chunk.texts["p"].cell(row) for row in range(3)]
+    assert list(pd.to_datetime(cells)) == list(periods.start_time)
+
+
+def test_periods_in_a_file_are_dates_without_pandas():
+    pd.DataFrame({"p": pd.period_range("2020", periods=4, freq="Y"), "y": [1, 3, 5, 7]}).to_parquet("t")
+    assert process("fit-linear t --formula 'y ~ year(p)' --json").json["theta"]["year(p)"] == pytest.approx(2)
+
+
+def test_a_json_number_among_strings_with_decimal_commas():
+    write("t", '{"x":1.125,"y":2.25}\n{"x":"NA","y":0}\n{"x":"2,5","y":5}\n{"x":4,"y":8}')
+    assert fit("fit-linear t --decimal ,")["theta"]["x"] == pytest.approx(2)
+
+
 def test_the_index_of_a_frame_is_row_names():
     assert chunks_of(pd.DataFrame({"x": [1.0, 2.0]}, pd.Index([7, 3], name="id")))[0].row_names == {"id"}
 
@@ -386,7 +419,7 @@ def test_faults_of_a_table_in_memory():
     with pytest.raises(DataError, match="the table, line 2, column 'x': inf"):
         chunks_of(pa.table({"x": [1, np.inf]}))
     with pytest.raises(DataError, match="the table: cannot read it"):
-        chunks_of(pd.DataFrame({"x": [1, "a"]}))
+        chunks_of(pa.chunked_array([[1, 2]]))
     with pytest.raises(UsageError, match="--delimiter does not apply to the table"):
         chunks_of(pa.table({"x": [1]}), delimiter=";")
 
@@ -583,7 +616,7 @@ def test_a_cell_merged_over_rows_of_xls():
     assert fit("fit-linear t.xls")["train"]["rows"] == 3
 
 
-def save_ods(*cells):
+def save_ods(*cells, below=""):
     """As LibreOffice writes one, with these cells for x, and 6 and 30 for y."""
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{space}:1.0"'
@@ -598,7 +631,7 @@ def save_ods(*cells):
         '<number:time-style style:name="N43" number:truncate-on-overflow="false"/>'
         '<style:style style:name="ce1" style:data-style-name="N43"/></office:automatic-styles>'
         '<office:body><office:spreadsheet><table:table table:name="S">'
-        f'<table:table-column table:default-cell-style-name="ce1"/>{rows}'
+        f'<table:table-column table:default-cell-style-name="ce1"/>{rows}{below}'
         "</table:table></office:spreadsheet></office:body></office:document-content>"
     )
     write("t", zipped({"META-INF/manifest.xml": "<m/>", "content.xml": content}))
@@ -613,6 +646,16 @@ def test_what_calamine_does_not_tell_of_ods():
     error = 'table:formula="of:=1/0" office:value-type="string" office:string-value="" calcext:value-type="error"'
     save_ods(time.format(6), f"<table:table-cell {error}><text:p>#DIV/0!</text:p></table:table-cell>")
     assert "line 3, column 'x': '#DIV/0!'" in refusal("fit-linear t")
+
+
+def test_a_distant_cell_in_ods_is_refused_before_the_sheet_is_filled_out():
+    one, empty = '<table:table-cell office:value-type="float" office:value="{}"/>', "<table:table-cell {}/>"
+    blank = '<table:table-row table:number-rows-repeated="{}">' + empty.format("") + "</table:table-row>"
+    far = "<table:table-row>" + empty.format('table:number-columns-repeated="999"') + one + "</table:table-row>"
+    save_ods(one.format(1), one.format(2), below=blank.format(9996) + far.format(1))
+    assert "row 10000 and column 1000" in refusal("fit-linear t")
+    save_ods(one.format(1), one.format(2), below=far.format(1) + blank.format(1_000_000))
+    assert fit("fit-linear t --target y --features x")["theta"]["x"] == pytest.approx(24)
 
 
 CELLS = st.none() | st.floats(allow_nan=False, allow_infinity=False) | st.text('],[.0 \\"\t\nnul')

@@ -15,7 +15,10 @@ from mlfit.readers import arrow
 from mlfit.readers.units import CURRENCIES, CURRENCY_WORDS, split_units, without_unit
 
 GAP_WORDS = ("NA", "N/A", "#N/A", "NaN", "null", "?", ".", "..")
+GAP_CELLS = ("", *GAP_WORDS)
 
+_FOLDED_GAPS = {cell.casefold() for cell in GAP_CELLS}
+_MINUS = "−"  # U+2212, which normalising leaves as it is
 _MONTH = (
     r"(?:jan(?:uary?)?|feb(?:ruary?)?|mar(?:ch)?|märz?|apr(?:il)?|ma[iy]|jun[ei]?|jul[iy]?|aug(?:ust)?"
     r"|sep(?:t|tember)?|o[ck]t(?:ober)?|nov(?:ember)?|de[cz](?:ember)?)\.?"
@@ -67,10 +70,15 @@ class Style(NamedTuple):
         whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)"
         return rf"(?:[+-]?{money}|{money} ?[+-]) ?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)? ?{money}"
 
+    @property
+    def gap_numbers(self) -> Floats:
+        """The values of --na that are numbers."""
+        numbers = to_numbers(tidied(arrow.to_strings(self.na)), self)
+        return numbers[np.isfinite(numbers)]
+
     def declared_gaps(self, numbers: Floats) -> Mask:
         """Where a number is one that --na names, however it is spelled."""
-        codes = to_numbers(tidied(arrow.to_strings(self.na)), self)
-        return np.isin(numbers, codes[np.isfinite(codes)])
+        return np.isin(numbers, self.gap_numbers)
 
 
 class Cells(NamedTuple):
@@ -82,9 +90,14 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip()
 
 
+def is_gap_cell(text: str) -> bool:
+    return text.casefold() in _FOLDED_GAPS
+
+
 def tidied(strings: pa.Array) -> pa.Array:
+    """As `clean` does, for a whole array, and with a hyphen for each minus sign."""
     if not arrow.to_mask(pc.string_is_ascii(strings)).all():
-        strings = pc.replace_substring(pc.utf8_normalize(strings, "NFKC"), "−", "-")
+        strings = pc.replace_substring(pc.utf8_normalize(strings, "NFKC"), _MINUS, "-")
     return pc.utf8_trim_whitespace(strings)
 
 
@@ -119,7 +132,8 @@ def classify(strings: pa.Array, style: Style, unit: str = "") -> Cells:
 
 
 def any_of(words: Sequence[str]) -> str:
-    return "|".join(re.escape(clean(word)).replace(r"\ ", " ") for word in words)
+    """A pattern that matches any of these words among cells that have been `tidied`."""
+    return "|".join(re.escape(clean(word).replace(_MINUS, "-")).replace(r"\ ", " ") for word in words)
 
 
 def infer_style(strings: pa.Array, decimal: str | None, presumed: str, na: tuple[str, ...]) -> Style:

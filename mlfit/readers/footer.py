@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mlfit.errors import DataError, counted, place, quoted
 from mlfit.notes import Note
-from mlfit.readers.cells import GAP_WORDS
+from mlfit.readers.cells import is_gap_cell
 from mlfit.readers.delimiters import PLAIN_NUMBER, Dialect, separators
 from mlfit.readers.quotes import end_of_records, open_quote
 
@@ -21,7 +21,6 @@ _MARKED = re.compile(
 )
 _SENTENCE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]")
 _NUMERAL = re.compile(r"\W*\d[\d\W]*([eE][+-]?\d+)?")
-_GAPS = {word.casefold() for word in ("", *GAP_WORDS)}
 
 
 class Shape(NamedTuple):
@@ -48,7 +47,7 @@ class Shape(NamedTuple):
         """How many of each a row has where numbers belong."""
         found = [cells[at].strip() for at in self.numeric if at < len(cells)]
         numbers = sum(bool(_NUMERAL.fullmatch(cell)) for cell in found)
-        return numbers, sum(cell.casefold() not in _GAPS for cell in found) - numbers
+        return numbers, sum(not is_gap_cell(cell) for cell in found) - numbers
 
 
 class _Record(Enum):

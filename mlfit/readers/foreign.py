@@ -2,7 +2,7 @@
 
 import re
 
-from mlfit.errors import DataError
+from mlfit.errors import DataError, place
 from mlfit.readers.formats import SIGNATURE_BYTES
 from mlfit.readers.stream import Stream
 
@@ -47,8 +47,16 @@ _WIDE_ENCODINGS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 def refuse_binary(stream: Stream) -> None:
     start = stream.peek(SIGNATURE_BYTES)
     _refuse(stream.file, start, _BINARY)
-    if _has_controls(start[:256].decode("latin-1")) and b"\0" in start and not _is_wide_text(start):
+    if b"\0" in start and _has_controls(start[:256].decode("latin-1")) and not _is_text(start):
         raise DataError(f"{stream.file}: this is neither text nor in a format that mlfit reads. {_SAVE}")
+
+
+def refuse_nul(stream: Stream) -> None:
+    """In the first lines of decoded text. UTF-16 and UTF-32 are left to the stream, which asks for --encoding."""
+    start = stream.peek(SIGNATURE_BYTES)
+    if (position := start.find(b"\0")) >= 0 and not _is_wide_text(start):
+        where = place(stream.file, stream.line + start.count(b"\n", 0, position))
+        raise DataError(f"{where}: this line has a NUL byte, so the file may be damaged. Mend it, or export it again.")
 
 
 def refuse_document(stream: Stream) -> None:
@@ -65,8 +73,13 @@ def _has_controls(text: str) -> bool:
     return bool(re.search(r"[\0-\x08]", text))
 
 
+def _is_text(start: bytes) -> bool:
+    """Whether bytes that include NULs are lines of text in every other way."""
+    return _is_wide_text(start) or (b"\n" in start and not _has_controls(start.replace(b"\0", b"").decode("latin-1")))
+
+
 def _is_wide_text(start: bytes) -> bool:
-    """In UTF-16 and UTF-32, text has null bytes too."""
+    """In UTF-16 and UTF-32, text has NUL bytes too."""
     texts = (start.decode(encoding, "ignore") for encoding in _WIDE_ENCODINGS)
     return any(re.search(r"^\ufeff|[\r\n]", text) and not _has_controls(text) and _has_ascii(text) for text in texts)
 

@@ -71,6 +71,7 @@ def _text_format(stream: Stream, settings: FileSettings, precedent: Precedent | 
     """Leaves the stream decoded, and at the first line to be read."""
     stream.decode(settings.encoding)
     inherited.skip_rows(stream, settings, precedent)
+    foreign.refuse_nul(stream)
     if settings.format in FORMATS and FORMATS[settings.format].is_text:
         return settings.format
     if kind := _recognised(stream, is_text=True):

@@ -8,8 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
 
-import numpy as np
-
 from mlfit import sql
 from mlfit.dataset.conform import LOGICAL, TRUTHS
 from mlfit.dataset.expression import Expression, equalities
@@ -17,8 +15,7 @@ from mlfit.dataset.levels import AMBIGUOUS, MISSING, UNSEEN, Levels
 from mlfit.dataset.schema import Schema
 from mlfit.formula.functions import function_of, is_membership
 from mlfit.formula.syntax import Node
-from mlfit.readers import arrow
-from mlfit.readers.cells import GAP_WORDS, Style, clean, tidied, to_numbers
+from mlfit.readers.cells import GAP_CELLS, Style, clean
 
 _SPACES = "' \t\r\n\xa0'"
 _BOOLEANS = {"true": ("true", "yes", "t"), "false": ("false", "no", "f")}  # what DuckDB's reader takes for each
@@ -51,9 +48,8 @@ class SqlInputs:
 
     def is_gap(self, column: str) -> str:
         """In a column of numbers."""
-        is_word = self._is_any_of(column, ["", *GAP_WORDS, "-nan", *self._style.na])
-        codes = to_numbers(tidied(arrow.to_strings(self._style.na)), self._style)
-        if not len(codes := codes[np.isfinite(codes)]):
+        is_word = self._is_any_of(column, [*GAP_CELLS, "-nan", *self._style.na])
+        if not len(codes := self._style.gap_numbers):
             return is_word
         return f"({is_word} OR {sql.is_among(self._number(column), map(sql.number, codes))})"
 

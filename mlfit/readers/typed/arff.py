@@ -71,5 +71,8 @@ class ArffReader(BatchReader):
         with self._reporting_faults():
             for lines, rows in in_pieces(self._first_rows(self._rows), self._stream, request):
                 values = list(zip(*rows, strict=True))
-                columns = [as_array(values[at], name in request.keep_text) for at, name in request.columns.items()]
+                columns = [
+                    as_array(values[at], name in request.keep_text, self.style.decimal)
+                    for at, name in request.columns.items()
+                ]
                 yield Batch(self.file, lines, columns)

@@ -12,13 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlfit.arrays import Floats, Ints
+from mlfit.arrays import Ints
 from mlfit.errors import DataError, listed, quoted
 from mlfit.readers import arrow
-from mlfit.readers.cells import Style, tidied, to_numbers
+from mlfit.readers.cells import Style
 from mlfit.readers.chunk import Chunk, Text, assemble
 from mlfit.readers.names import column_names
 from mlfit.readers.reader import Parse, Precedent, Reader, Request
+from mlfit.readers.typed.frames import PandasFields, period_starts
 from mlfit.settings import FileSettings
 
 T = TypeVar("T")
@@ -42,16 +43,15 @@ class BatchReader(Reader):
         self._types: list[pa.DataType] = schema.types
         self._max_rows = settings.max_rows
         self.columns = column_names(self._written_names, file)
-        pandas = schema.pandas_metadata or {}
-        # Parquet has no category of numbers, and only pandas' own record shows one.
-        categories = {each.get("field_name") for each in pandas.get("columns", ()) if _is_pandas_category(each)}
-        index = {name for name in pandas.get("index_columns", ()) if isinstance(name, str)}
+        row_names, categories, self._periods = PandasFields.of(schema)
         fields = dict(zip(self.columns, schema, strict=True))
-        self.row_names = {name for name, field in fields.items() if field.name in index}
+        self.row_names = {name for name, field in fields.items() if field.name in row_names}
         self.declared_text = {
             name for name, field in fields.items() if pa.types.is_dictionary(field.type) or field.name in categories
         }
-        self.wordy = {name for name, field in fields.items() if not is_number(field.type)} | self.declared_text
+        self.wordy = self.declared_text | {
+            name for name, field in fields.items() if not is_number(field.type) or field.name in self._periods
+        }
         self.empty = {name for name, field in fields.items() if pa.types.is_null(field.type)}
         self.wordy -= self.empty
         decimal = settings.decimal or (precedent.settings.decimal if precedent else None)
@@ -93,11 +93,16 @@ class BatchReader(Reader):
 
     def _convert(self, request: Request, batch: Batch) -> Chunk:
         numeric, texts = {}, {}
-        for name, column in zip(request.columns.values(), batch.columns, strict=True):
+        for (position, name), column in zip(request.columns.items(), batch.columns, strict=True):
+            if frequency := self._periods.get(self._written_names[position]):
+                with reporting_damage(batch.file, "pandas data", ValueError, TypeError):
+                    column = period_starts(column, frequency)
+            elif pa.types.is_duration(column.type):
+                column = _in_days(column)
             if is_number(column.type) and name not in request.keep_text:
                 numeric[name] = column
             else:
-                texts[name] = _as_text(column, batch.file, name)
+                texts[name] = self._as_text(column, batch.file, name)
         numbers = arrow.to_matrix([self._as_floats(column) for column in numeric.values()], len(batch.lines))
         chunk = assemble(batch.file, batch.lines, self.style, list(numeric), numbers, texts, request.keep_text)
         for name in chunk.infinite():
@@ -109,19 +114,24 @@ class BatchReader(Reader):
         kind = column.type
         if pa.types.is_float64(kind):
             return column
-        if pa.types.is_duration(kind):  # in days, as a spreadsheet has it, whatever ticks this file counts
-            per_day = arrow.to_arrow(np.array([86_400.0 * _TICKS_PER_SECOND[kind.unit]]))[0]
-            return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), per_day)
         if pa.types.is_decimal(kind):  # Arrow's direct cast may miss the nearest float, and its parser does not
             column = column.cast(pa.string())
         floats = column.cast(pa.float64(), safe=False)
         if pa.types.is_floating(kind) and self.style.na:  # the file holds -999.9 only as nearly as its type can
-            is_gap = pc.is_in(floats, arrow.to_arrow(self._gap_codes(f"f{kind.byte_width}")))
+            codes = self.style.gap_numbers.astype(f"f{kind.byte_width}").astype(float)
+            is_gap = pc.is_in(floats, arrow.to_arrow(codes))
             return pc.if_else(is_gap, pa.nulls(1, pa.float64())[0], floats)
         return floats
 
-    def _gap_codes(self, precision: str) -> Floats:
-        return to_numbers(tidied(arrow.to_strings(self.style.na)), self.style).astype(precision).astype(float)
+    def _as_text(self, column: pa.Array, file: str, name: str) -> Text:
+        """Numbers get the style's decimal mark, since the text may be read as numbers again."""
+        try:
+            strings = pc.fill_null(arrow.spelled(column), arrow.text_scalar(""))
+        except pa.ArrowException as error:
+            raise neither_numbers_nor_text(file, [name]) from error
+        if is_number(column.type) and self.style.decimal != ".":
+            strings = pc.replace_substring(strings, ".", self.style.decimal)
+        return Text.of(strings)
 
 
 def piece_rows(request: Request, text_bytes_per_row: float = 0) -> int:
@@ -148,7 +158,7 @@ def reporting_damage(file: str, format_name: str, *errors: type[BaseException]) 
 
 def neither_numbers_nor_text(where: str, names: Sequence[str]) -> DataError:
     return DataError(
-        f"{where}: the values of {listed(map(quoted, names), 40)} are neither numbers nor text. "
+        f"{where}: the values of {listed(map(quoted, names), 40)} are neither all numbers nor all text. "
         "Leave them out with --drop."
     )
 
@@ -159,12 +169,7 @@ def is_number(kind: pa.DataType) -> bool:
     )
 
 
-def _is_pandas_category(column: dict[str, Any]) -> bool:
-    return column.get("pandas_type") == "categorical"
-
-
-def _as_text(column: pa.Array, file: str, name: str) -> Text:
-    try:
-        return Text.of(pc.fill_null(arrow.spelled(column), arrow.text_scalar("")))
-    except pa.ArrowException as error:
-        raise neither_numbers_nor_text(file, [name]) from error
+def _in_days(durations: pa.Array) -> pa.Array:
+    """Days are a spreadsheet's unit, and do not depend on the resolution that a file happens to have."""
+    per_day = arrow.to_arrow(np.array([86_400.0 * _TICKS_PER_SECOND[durations.type.unit]]))[0]
+    return pc.divide(durations.cast(pa.int64()).cast(pa.float64(), safe=False), per_day)

@@ -6,9 +6,11 @@ from itertools import chain, islice
 import pyarrow as pa
 
 from mlfit import progress
+from mlfit.errors import DataError
 from mlfit.readers.reader import Precedent, Reader, Request
 from mlfit.readers.stream import Stream
 from mlfit.readers.typed.batches import Batch, BatchReader, numbered, reporting_damage
+from mlfit.readers.typed.frames import open_table
 from mlfit.settings import ArrowTable, FileSettings
 
 
@@ -46,10 +48,13 @@ class TableReader(_RecordReader):
     """The program that made the table chose its types, so its strings are text whatever they look like."""
 
     def __init__(self, file: str, table: ArrowTable, settings: FileSettings, precedent: Precedent | None) -> None:
-        with reporting_damage(file, "Arrow data", ValueError, TypeError):
-            records = pa.RecordBatchReader.from_stream(table)
+        with reporting_damage(file, "Arrow data", ValueError, TypeError, OverflowError):
+            records = open_table(table)
+            first = list(islice(records, 1))
+        if not first and isinstance(table, Iterator):
+            raise DataError(f"{file}: this stream has no rows left. A stream can be read only once.")
         super().__init__(file, records.schema, settings, precedent)
-        self._records = records
+        self._records = chain(iter(first), records)
         self.declared_text |= self.wordy
 
 

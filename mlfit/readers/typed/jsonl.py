@@ -73,7 +73,7 @@ class JsonLinesReader(BatchReader):
                 if pa.types.is_nested(type_of(values)):
                     raise neither_numbers_nor_text(self.file, [name])
                 with reporting_damage(self.file, "JSON lines", OverflowError):
-                    columns.append(as_array(values, name in request.keep_text))
+                    columns.append(as_array(values, name in request.keep_text, self.style.decimal))
             yield Batch(self.file, lines, columns)
 
 

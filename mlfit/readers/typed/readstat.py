@@ -1,7 +1,7 @@
 """Stata, SPSS and SAS files, read by ReadStat."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -92,14 +92,11 @@ class _ReadStatReader(BatchReader):
 
     def _column(self, values: Sequence[Any], name: str, keep_text: bool) -> pa.Array:
         if keep_text and name in self._labels:
-            return _labelled(values, self._labels[name])
+            labels = self._labels[name]
+            return arrow.to_strings([labels.get(value) or written(value, self.style.decimal) for value in values])
         if name in self._floats and type_of(values) == pa.float64():
             return arrow.to_arrow(np.array(values, np.float32))
-        return as_array(values, keep_text)
-
-
-def _labelled(values: Sequence[Any], labels: Mapping[Any, str]) -> pa.Array:
-    return arrow.to_strings([labels.get(value) or written(value) for value in values])
+        return as_array(values, keep_text, self.style.decimal)
 
 
 class StataReader(_ReadStatReader):

@@ -24,19 +24,20 @@ def type_of(values: Sequence[Any]) -> pa.DataType:
     return pa.null() if not kinds else pa.float64() if kinds <= {int, float} else pa.string()
 
 
-def as_array(values: Sequence[Any], keep_text: bool) -> pa.Array:
+def as_array(values: Sequence[Any], keep_text: bool, decimal: str) -> pa.Array:
+    """Floats if the values are all numbers, and otherwise text, in which numbers have this decimal mark."""
     if keep_text or type_of(values) not in (pa.float64(), pa.null()):
-        return arrow.to_strings([value if isinstance(value, str) else written(value) for value in values])
+        return arrow.to_strings([value if isinstance(value, str) else written(value, decimal) for value in values])
     return arrow.to_arrow(np.array(values, float))
 
 
-def written(value: object) -> str:
+def written(value: object, decimal: str) -> str:
     """As a CSV file would have it."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):
         return str(value).lower()
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return repr(value).removesuffix(".0").replace(".", decimal) if isinstance(value, float) else str(value)
 
 
 def in_pieces(records: Iterator[T], stream: Stream, request: Request) -> Iterator[tuple[Ints, list[T]]]:

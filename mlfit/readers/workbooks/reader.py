@@ -9,7 +9,7 @@ import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from mlfit import progress
-from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
+from mlfit.errors import DataError, MlfitError, UsageError, listed, quoted, suggestion
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.delimited.reader import DelimitedReader
@@ -88,7 +88,7 @@ def rows_of(sheet: CalamineSheet) -> list[list[Any]]:
 def _reporting_damage(file: str) -> Iterator[None]:
     try:
         yield
-    except (UsageError, MemoryError):
+    except (MlfitError, MemoryError):
         raise
     except PasswordError as error:
         raise DataError(f"{file}: this workbook is encrypted. Save it without a password.") from error
