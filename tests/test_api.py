@@ -1,5 +1,6 @@
 """The Python interface."""
 
+import io
 import os
 import pickle
 import subprocess
@@ -88,6 +89,48 @@ def test_errors_are_a_few_exceptions():
     with pytest.raises(mlfit.RequirementError, match="accuracy") as raised:
         mlfit.fit_logistic(CANCER, l2=1).evaluate(CANCER, require="accuracy>=1")
     assert raised.value.result.metrics["rows"] == 569
+
+
+def test_a_wrong_kind_of_path_or_stream_is_a_usage_error():
+    model = mlfit.fit_linear(frame := pd.DataFrame({"x": [1, 2, 4], "y": [1, 3, 2]}))
+    (closed := io.BytesIO()).close()
+    for call in (mlfit.load, model.save):
+        with pytest.raises(mlfit.UsageError, match="not a path"):
+            call(io.BytesIO())
+    for stream in ("p.csv", io.StringIO(), closed, io.BufferedReader(io.BytesIO())):
+        with pytest.raises(mlfit.UsageError, match="writing bytes"):
+            model.write_predictions(frame, stream)
+    for file in ("p.txt", io.BytesIO()):
+        with pytest.raises(mlfit.UsageError, match="writing text"):
+            model.print(file)
+    with pytest.raises(mlfit.UsageError, match="no learning curve"):
+        model.print_charts()
+
+
+@pytest.mark.parametrize("cells", [[1, "a", 2.5], [1j, 2, 3], [10**30, 1, 2], pd.arrays.SparseArray([1, 0, 0])])
+def test_a_column_without_an_arrow_type_is_refused_only_if_it_is_used(cells):
+    frame = pd.DataFrame({"x": [1, 2, 4], "odd": cells, "y": [3, 5, 9]}, index=[7, 3, 5])
+    before = frame.copy()
+    assert mlfit.fit_linear(frame, drop="odd").predict(frame)["prediction"] == pytest.approx([3, 5, 9])
+    with pytest.raises(mlfit.DataError, match="'odd' are neither all numbers nor all text"):
+        mlfit.fit_linear(frame)
+    assert frame.equals(before)
+
+
+def test_a_stream_can_be_read_only_once():
+    table = pa.table({"x": [1, 2, 4], "y": [3, 5, 9]})
+    model, stream = mlfit.fit_linear(table), table.to_reader(2)
+    assert model.predict(stream)["prediction"] == pytest.approx([3, 5, 9])
+    with pytest.raises(mlfit.DataError, match="only once"):
+        model.predict(stream)
+    assert len(model.predict(table.slice(0, 0))["prediction"]) == 0
+
+
+@pytest.mark.parametrize("x", [pd.to_timedelta([1, 2, 4], unit="D"), [1.125, 2.125, 4.125]], ids=["days", "floats"])
+def test_keeping_a_typed_column_leaves_the_predictions_alone(x):
+    Path("t.csv").write_text("x;y\n1;3\n2;5\n4;9\n")
+    model, frame = mlfit.fit_linear("t.csv", decimal=","), pd.DataFrame({"x": x})
+    assert list(model.predict(frame, keep="x")["prediction"]) == list(model.predict(frame)["prediction"])
 
 
 def test_the_process_is_left_alone():

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from mlfit.errors import ConvergenceError
-from mlfit.options import values
 from mlfit.options.checks import fit_settings
 from mlfit.options.keywords import CompareOptions, Data, GlmOptions, LinearOptions, LogisticOptions, Path
 from mlfit.solvers.methods import check_options, find_method, methods_to_compare
@@ -36,8 +35,7 @@ def _fit(command: str, data: Data, options: Mapping[str, Any]) -> "Fit":
     method = find_method(settings.solver.method)
     check_options([method], settings.model, settings.solver)
 
-    from mlfit.api.computing import computing, write_curves
-    from mlfit.api.results import Fit
+    from mlfit.api.results import Fit, computing, write_curves
     from mlfit.fitting.fit import fit
 
     with computing():
@@ -56,8 +54,7 @@ def compare(data: Data, **options: Unpack[CompareOptions]) -> "Comparison":
     methods = methods_to_compare(settings.solver.methods, settings.model)
     check_options(methods, settings.model, settings.solver)
 
-    from mlfit.api.computing import computing, write_curves
-    from mlfit.api.results import Comparison
+    from mlfit.api.results import Comparison, computing, write_curves
     from mlfit.fitting import compare
 
     with computing():
@@ -70,10 +67,10 @@ def compare(data: Data, **options: Unpack[CompareOptions]) -> "Comparison":
 
 def load(path: Path) -> "Model":
     """Opens a saved model."""
-    from mlfit.api.results import Model
+    from mlfit.api.results import Model, checked_path
     from mlfit.model.file import load_model
 
-    return Model(load_model(values.path(path)))
+    return Model(load_model(checked_path(path)))
 
 
 def _raise_if_none_succeeded(runs: "list[Run]", result: object) -> None:

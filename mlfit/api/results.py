@@ -1,8 +1,11 @@
 """What the functions return. Each form of report is imported only when it is asked for."""
 
 import io
+import os
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any, BinaryIO, Unpack
 
@@ -10,8 +13,8 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from mlfit.api.computing import computing
-from mlfit.errors import RequirementError
+from mlfit.errors import RequirementError, UsageError
+from mlfit.execution.blas import one_blas_thread
 from mlfit.families.family import Labels
 from mlfit.fitting import result
 from mlfit.fitting.predict import Column, Scoring, predict
@@ -22,9 +25,44 @@ from mlfit.options.checks import predict_settings
 from mlfit.options.keywords import Data, EvaluateOptions, Path, PredictOptions
 from mlfit.readers.chunk import Text
 from mlfit.report import json_report
+from mlfit.settings import Settings
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+_BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """Silences NumPy's warnings and holds BLAS to one thread, unless the command line already has."""
+    is_limited = all(os.environ.get(name) == "1" for name in _BLAS_VARIABLES)
+    with np.errstate(all="ignore"), nullcontext() if is_limited else one_blas_thread():
+        yield
+
+
+def checked_path(path: Path) -> str:
+    try:
+        return values.path(path)
+    except ValueError as error:
+        raise UsageError(f"The model file: {error}") from None
+
+
+def _check_stream(stream: Any, nothing: str | bytes) -> None:
+    """Writing nothing shows whether it is open, and takes text or bytes."""
+    try:
+        stream.write(nothing)
+    except (AttributeError, TypeError, ValueError) as error:
+        kind, mode = ("text", "w") if isinstance(nothing, str) else ("bytes", "wb")
+        raise UsageError(f"The output must be a file that is open for writing {kind}, with mode '{mode}'.") from error
+
+
+def _console(file: IO[str] | None) -> "Console":
+    from mlfit.report.layout import make_console
+
+    if file is not None:
+        _check_stream(file, "")
+    return make_console(file)
 
 
 class Report(ABC):
@@ -46,10 +84,8 @@ class Report(ABC):
 
     def print(self, file: IO[str] | None = None) -> None:
         """In colour, if the file is a terminal."""
-        from mlfit.report.layout import make_console
-
         with np.errstate(all="ignore"):
-            self._print(make_console(file))
+            self._print(_console(file))
 
     def __repr__(self) -> str:
         self.print(text := io.StringIO())
@@ -58,18 +94,20 @@ class Report(ABC):
 
 class Model:
     def __init__(self, fitted: model.Model) -> None:
-        self._model = fitted
+        self._model, self._positions = fitted, fitted.encoder.order
 
     @cached_property
     def theta(self) -> dict[str, Any]:
-        """By name, with a zero for each reference level. With three or more classes, by class and then by name."""
-        named = json_report.named(self._model, self._model.theta, self._model.encoder.order)
-        return orjson.loads(json_report.to_json(named))
+        """The coefficients by name or, with three or more classes, by class and then by name.
+
+        A loaded model has a zero for each reference level. A fit leaves those out, as its JSON does.
+        """
+        return orjson.loads(json_report.to_json(json_report.named(self._model, self._model.theta, self._positions)))
 
     def save(self, path: Path) -> None:
         from mlfit.model.file import save_model
 
-        save_model(self._model, values.path(path))
+        save_model(self._model, checked_path(path))
 
     def predict(self, data: Data, **options: Unpack[PredictOptions]) -> dict[str, NDArray[Any]]:
         """An array for each column that the command writes. Classes and kept cells are strings."""
@@ -83,6 +121,7 @@ class Model:
         """As CSV, in constant memory."""
         from mlfit.report.csv_file import PredictionWriter
 
+        _check_stream(stream, b"")
         writer = PredictionWriter(stream)
         with computing():
             scoring = predict(self._model, predict_settings("predict", data, options), writer)
@@ -105,12 +144,7 @@ class Model:
 class Fit(Report, Model):
     def __init__(self, run: result.Run) -> None:
         Model.__init__(self, run.model)
-        self._run, self.notes = run, run.notes
-
-    @cached_property
-    def theta(self) -> dict[str, Any]:
-        """As in the JSON, which leaves out reference levels."""
-        return orjson.loads(json_report.to_json(json_report.named(self._model, self._model.theta, self._run.positions)))
+        self._run, self._positions, self.notes = run, run.positions, run.notes
 
     def _document(self) -> object:
         return json_report.run_document(self._run)
@@ -121,6 +155,8 @@ class Fit(Report, Model):
         print_fit(console, self._run)
 
     def print_charts(self, file: IO[str] | None = None) -> None:
+        if not self._run.solution.trace:
+            raise UsageError('There is no learning curve to draw. Fit with plot="-" to record one.')
         _print_charts(self._run, file)
 
 
@@ -160,16 +196,26 @@ class Evaluation(Report):
 
 
 def _print_charts(drawn: result.Run | result.Comparison, file: IO[str] | None) -> None:
-    from mlfit.report.layout import make_console
     from mlfit.report.terminal_plot import print_charts
 
-    print_charts(make_console(file), drawn)
+    print_charts(_console(file), drawn)
+
+
+def write_curves(drawn: result.Run | result.Comparison, settings: Settings) -> None:
+    """Writes the files of --trace and --plot."""
+    if settings.trace:
+        from mlfit.report.csv_file import write_trace
+
+        runs = [drawn] if isinstance(drawn, result.Run) else drawn.finished
+        write_trace(settings.trace, runs, names_runs=isinstance(drawn, result.Comparison))
+    if settings.plot and settings.draws_picture:
+        from mlfit.report.image_plot import plot
+
+        plot(drawn, settings.plot)
 
 
 def _warn(notes: Sequence[Note]) -> None:
     """A dict of arrays has no place for notes, and a filled gap must not pass unseen."""
-    import warnings
-
     for note in notes:
         warnings.warn(note.message, stacklevel=3)
 
