@@ -85,6 +85,16 @@ def test_namibia():
     assert (result["references"], result["notes"]) == ({"country": "NA"}, [])
 
 
+def test_namibia_is_a_group_beside_the_gaps_that_na_names():
+    write_table("t.csv", country=["ZA", "NA", "NG", "unknown"] * 3, x=np.arange(12) ** 2, y=np.arange(12) % 5)
+    assert fit("fit-linear t.csv --absorb country --na unknown")["train"]["rows"] == 9
+
+
+def test_a_minus_sign_may_mark_gaps():
+    write("t.csv", "x,y\n1,3\n−,4\n2,5\n4,9\n")
+    assert fit("fit-linear t.csv --na −")["theta"]["x"] == pytest.approx(2)
+
+
 def test_quiet_keeps_the_notes_on_the_data():
     write("t.csv", "g,x,y\na,1,0\na,2,1\na,3,0\na,4,1\na,,1\nb,1,1\nb,2,1\nb,3,1\n")
     outcome = mlfit("fit-logistic t.csv --quiet")

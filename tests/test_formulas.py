@@ -423,6 +423,22 @@ def test_options_that_cannot_apply(options, message):
     assert message in refusal(f"fit-linear t.csv {options}", 2)
 
 
+def test_rows_are_kept_whose_gaps_the_formula_handles():
+    random = np.random.default_rng(0)
+    x, y, is_gap = *random.standard_normal((2, 40)), np.arange(40) % 4 == 0
+    pd.DataFrame({"x": np.where(is_gap, np.nan, x), "y": y}).to_csv("g.csv", index=False)
+    pd.DataFrame({"x": np.where(is_gap, 0, x), "gap": 1 * is_gap, "y": y}).to_csv("p.csv", index=False)
+    result, expected = (
+        fit("fit-linear g.csv --formula 'y ~ ifelse(is.na(x), 0, x) + is.na(x)'"),
+        fit("fit-linear p.csv"),
+    )
+    for key in ("theta", "std_error"):
+        assert list(result[key].values()) == pytest.approx(list(expected[key].values()))
+    assert not fit("fit-linear g.csv --formula 'y ~ is.na(x)' --effects")["effects"]
+    for other in ("x", "exp(x)", "I(x %in% c(1, 2))"):
+        assert fit(f"fit-linear g.csv --formula 'y ~ {other} + is.na(x)'")["train"]["rows"] == 30
+
+
 def test_a_reference_with_a_penalty_is_refused_before_any_file_is_read():
     assert "every level" in refusal("fit-linear absent.csv --reference a=q --l2 1", 2)
 

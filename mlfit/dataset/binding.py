@@ -9,18 +9,19 @@ import numpy as np
 from mlfit.dataset.conform import LOGICAL
 from mlfit.dataset.dates import days_of, settle_date_format
 from mlfit.dataset.expression import Expression, equalities
+from mlfit.dataset.levels import CAPITAL_CODE
 from mlfit.dataset.survey import Column, Content
 from mlfit.errors import UsageError, listed, quoted, suggestion
 from mlfit.execution.source import Source
 from mlfit.formula.checking import Resolve
 from mlfit.formula.functions import DATE_FUNCTIONS, is_membership
 from mlfit.formula.syntax import COMPARISON, CONSTANTS, MistakeError, Node
-from mlfit.readers.cells import GAP_WORDS, any_of, clean
+from mlfit.readers.cells import GAP_CELLS, any_of, clean
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.names import Names
 
 # Beside such a string, a cell that says NA may be Namibia, or the very thing that is looked for.
-_LIKE_A_GAP = re.compile(f"[A-Z]{{2}}|(?i:{any_of(['', *GAP_WORDS])})")
+_LIKE_A_GAP = re.compile(f"{CAPITAL_CODE}|{any_of(GAP_CELLS)}", re.IGNORECASE)
 
 
 def resolver(columns: Sequence[str]) -> Resolve:

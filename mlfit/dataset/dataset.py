@@ -78,7 +78,7 @@ def load_dataset(settings: Settings, engine: Engine) -> Dataset:
         train = passed_over(train, held_out).stored(release=True)
     if data.subsample:
         train = _subsample(train, target, data.subsample, data.seed)
-    train, gap_notes = settle_gaps(train, schema, data.missing, file)
+    train, gap_notes = settle_gaps(train, schema, table.formula, data.missing, file)
     if train is not every_row and target.classes:
         target, family, class_notes = learn(train, has_classes=True)
         recipe = recipe._replace(target=target)

@@ -18,7 +18,7 @@ from mlfit.errors import DataError, quoted
 from mlfit.execution.source import Source
 from mlfit.matrices.entries import starts_of
 from mlfit.readers import arrow
-from mlfit.readers.cells import GAP_WORDS, any_of, tidied
+from mlfit.readers.cells import GAP_CELLS, any_of, tidied
 from mlfit.readers.chunk import Chunk
 
 SECONDS_IN_A_DAY = 86_400
@@ -61,7 +61,7 @@ def to_moments(chunk: Chunk, column: str, date_format: str) -> Moments:
     read = _read(spellings, date_format)
     if len(unread := np.flatnonzero(np.isnan(read[0]))):
         others, is_wrong = arrow.take(spellings, unread), np.zeros(len(spellings), bool)
-        is_wrong[unread] = ~arrow.matches(others, any_of(["", *GAP_WORDS, *chunk.style.na]))
+        is_wrong[unread] = ~arrow.matches(others, any_of([*GAP_CELLS, *chunk.style.na]))
         if date_format == UNSETTLED:
             day_first, month_first = _read(others, DAY_FIRST), _read(others, MONTH_FIRST)
             read[:, unread] = np.where(day_first[0] == month_first[0], day_first, np.nan)

@@ -17,7 +17,7 @@ from mlfit.formula.functions import function_of, is_membership
 from mlfit.formula.parser import parse
 from mlfit.formula.syntax import MistakeError, Node
 from mlfit.readers import arrow
-from mlfit.readers.cells import GAP_WORDS, clean, tidied
+from mlfit.readers.cells import GAP_CELLS, clean, tidied
 from mlfit.readers.chunk import Chunk
 
 
@@ -71,7 +71,7 @@ class Expression:
 
     def gap_words(self, column: str, test: Node | None = None) -> tuple[str, ...]:
         """Beside those of --na."""
-        return () if column in self.exact and not (test and test.is_call("is.na")) else ("", *GAP_WORDS)
+        return () if column in self.exact and not (test and test.is_call("is.na")) else GAP_CELLS
 
     def word_gaps(self, chunk: Chunk, column: str, test: Node | None = None) -> Mask:
         marks = [*self.gap_words(column, test), *chunk.style.na]

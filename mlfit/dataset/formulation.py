@@ -4,6 +4,9 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from mlfit.arrays import Mask
 from mlfit.dataset.binding import Binder, resolver, spelled_columns
 from mlfit.dataset.expression import Expression
 from mlfit.dataset.schema import Schema
@@ -11,6 +14,7 @@ from mlfit.dataset.survey import Column, Content
 from mlfit.errors import quoted
 from mlfit.execution.source import Source
 from mlfit.formula.expansion import Formula, expand
+from mlfit.formula.functions import is_membership
 from mlfit.formula.syntax import MistakeError, pointing_into
 from mlfit.formula.variables import Variable
 from mlfit.readers.chunk import Chunk
@@ -20,6 +24,19 @@ from mlfit.settings import DataSettings
 class Formulation(NamedTuple):
     formula: Formula
     expressions: Mapping[Variable, Expression]  # of each variable that is more than a column as it stands
+
+    def unhandled(self, gaps: dict[str, Mask], chunk: Chunk) -> dict[str, Mask]:
+        """Leaves out the gaps that the formula handles itself, as ifelse(is.na(x), 0, x) does. R keeps their rows."""
+        nodes = [node for expression in self.expressions.values() for node in expression.tree.walk()] if gaps else []
+        tested = {name for node in nodes if node.is_call("is.na") for name in node.columns()}
+        # %in% is false for a gap, but a term would apply it to the mean that fills the gap.
+        tested -= {name for node in nodes if is_membership(node) for name in node.columns()}
+        for name in tested & gaps.keys():
+            variables = [variable for variable in self.formula.variables if name in variable.expression.columns()]
+            if all(variable in self.expressions for variable in variables):
+                values = [self.expressions[variable].values(chunk, chunk.column) for variable in variables]
+                gaps = gaps | {name: gaps[name] & np.isnan(values).any(axis=0)}
+        return {name: rows for name, rows in gaps.items() if rows.any()}
 
 
 def read_formula(text: str, header: Sequence[str], others: Sequence[str], texts: Container[str] = ()) -> Formula:

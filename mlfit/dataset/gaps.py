@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Mask
+from mlfit.dataset.formulation import Formulation
+from mlfit.dataset.levels import count_codes, is_na_a_code
 from mlfit.dataset.schema import Schema
 from mlfit.errors import DataError, counted, listed, quoted
 from mlfit.execution.source import Source
 from mlfit.notes import Note
-from mlfit.readers import arrow
-from mlfit.readers.cells import GAP_WORDS, any_of, tidied
+from mlfit.readers.cells import GAP_WORDS
 from mlfit.readers.chunk import Chunk
 
 
@@ -54,10 +55,9 @@ class _Fault(NamedTuple):
 
 
 def _gap_marks(chunks: Source[Chunk], key: str) -> list[str]:
-    """Rows of unknown firms are not one firm. But among two-letter capital codes, NA is Namibia or North America."""
-    code_or_gap = f"(?-i:[A-Z]{{2}})|{any_of(['', *GAP_WORDS])}"
-    has_words = chunks.sum(lambda chunk: int(not arrow.matches(tidied(chunk.texts[key].spellings), code_or_gap).all()))
-    return [word for word in GAP_WORDS if has_words or word != "NA"]
+    """The words that are gaps in a column that groups the rows, since rows of unknown firms are not one firm."""
+    counts = chunks.sum(lambda chunk: count_codes(chunk.texts[key].spellings, chunk.style.na))
+    return [word for word in GAP_WORDS if not (word == "NA" and is_na_a_code(*counts))]
 
 
 def _faults(chunk: Chunk, schema: Schema, marks: Mapping[str, list[str]]) -> dict[_Fault, Mask]:
@@ -88,14 +88,19 @@ def _missing(where: str) -> DataError:
     return DataError(f"{where}: the value is missing. See --missing drop and --missing mean.")
 
 
-def settle_gaps(chunks: Source[Chunk], schema: Schema, policy: str, file: str) -> tuple[Source[Chunk], list[Note]]:
+def settle_gaps(
+    chunks: Source[Chunk], schema: Schema, formula: Formulation | None, policy: str, file: str
+) -> tuple[Source[Chunk], list[Note]]:
     """Applies --missing to the training rows. Filling is left to the encoder."""
 
+    def find_gaps(chunk: Chunk) -> dict[str, Mask]:
+        return formula.unhandled(schema.gaps(chunk), chunk) if formula else schema.gaps(chunk)
+
     def is_complete(chunk: Chunk) -> Mask:
-        return ~np.any([np.zeros(chunk.rows, bool), *schema.gaps(chunk).values()], axis=0)
+        return ~np.any([np.zeros(chunk.rows, bool), *find_gaps(chunk).values()], axis=0)
 
     def count(chunk: Chunk) -> tuple[int, int, Counter[str]]:
-        gaps = schema.gaps(chunk)
+        gaps = find_gaps(chunk)
         if gaps and policy == "error":
             row, name = min((int(where.argmax()), name) for name, where in gaps.items())
             raise _missing(chunk.place(row, name))

@@ -8,16 +8,19 @@ from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from mlfit.arrays import Ints
 from mlfit.dataset.tally import Counts
 from mlfit.errors import DataError, listed, quoted
 from mlfit.notes import Note
-from mlfit.readers.cells import GAP_WORDS, clean
+from mlfit.readers import arrow
+from mlfit.readers.cells import GAP_CELLS, any_of, clean, is_gap_cell, tidied
 from mlfit.readers.chunk import Chunk
 
 MISSING = "(missing)"
 UNSEEN, GAP, AMBIGUOUS = -1, -2, -3
+CAPITAL_CODE = "(?-i:[A-Z]{2})"
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 
@@ -52,12 +55,11 @@ class Levels:
 
     @property
     def gap_marks(self) -> list[str]:
-        """The levels that probably mark gaps. Among two-letter capital codes, NA is Namibia or North America."""
-        words = {word.casefold() for word in (*GAP_WORDS, MISSING)}
-        marks = [name for name in self.names if name.casefold() in words]
-        others = {*self.names} - {*marks}
-        are_codes = others and all(re.fullmatch("[A-Z]{2}", name) for name in others)
-        return [name for name in marks if not (are_codes and name == "NA")]
+        """The levels that probably mark gaps."""
+        marks = [name for name in self.names if is_gap_cell(name) or name.casefold() == MISSING]
+        if "NA" in marks and is_na_a_code(*count_codes(arrow.to_strings(self.names), [MISSING])):
+            marks.remove("NA")
+        return marks
 
     def with_last(self, last: Container[str]) -> "Levels":
         order = sorted(range(len(self.names)), key=lambda position: self.names[position] in last)
@@ -91,6 +93,18 @@ class Levels:
                 chunk.place(row, self.column), [spelling, self.names[self._folded[spelling.casefold()]]]
             )
         return codes
+
+
+def count_codes(spellings: pa.Array, other_gaps: Sequence[str]) -> tuple[int, int]:
+    """Of the spellings that mark no gap, how many are two-letter capital codes, and how many are not."""
+    spellings = tidied(spellings)
+    is_code = arrow.matches(spellings, CAPITAL_CODE)[~arrow.matches(spellings, any_of([*GAP_CELLS, *other_gaps]))]
+    return int(is_code.sum()), int((~is_code).sum())
+
+
+def is_na_a_code(codes: int, others: int) -> bool:
+    """Among nothing but two-letter capital codes, NA is Namibia or North America, and no gap."""
+    return codes > 0 and not others
 
 
 def learn_levels(

@@ -8,7 +8,7 @@ from mlfit.arrays import Floats, Mask
 from mlfit.dataset.conform import conform
 from mlfit.dataset.expression import Expression
 from mlfit.errors import DataError
-from mlfit.readers.cells import GAP_WORDS, Kind
+from mlfit.readers.cells import GAP_CELLS, Kind
 from mlfit.readers.chunk import Chunk
 
 
@@ -116,7 +116,7 @@ class Schema:
 
     def gap_words(self, name: str) -> tuple[str, ...]:
         """In a column of text, beside those of --na."""
-        return ("", *GAP_WORDS) if name in self.with_gap_words else ()
+        return GAP_CELLS if name in self.with_gap_words else ()
 
     def gaps(self, chunk: Chunk) -> dict[str, Mask]:
         """Where each feature has a gap, for those that have any."""

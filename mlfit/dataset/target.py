@@ -14,7 +14,7 @@ from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
 from mlfit.execution.source import Source
 from mlfit.notes import Note
 from mlfit.readers import arrow
-from mlfit.readers.cells import GAP_WORDS, clean
+from mlfit.readers.cells import GAP_CELLS, clean, is_gap_cell
 from mlfit.readers.chunk import Chunk
 
 _AFFIRMATIVES = ("yes", "true")
@@ -55,7 +55,7 @@ class Target:
     def _text_codes(self, chunk: Chunk, classes: Levels) -> Ints:
         codes = classes.codes(chunk)
         if (unseen := codes == UNSEEN).any():
-            codes[unseen & chunk.texts[self.name].is_any_of(["", *GAP_WORDS])] = GAP
+            codes[unseen & chunk.texts[self.name].is_any_of(GAP_CELLS)] = GAP
         return codes
 
     def _number_codes(self, chunk: Chunk, classes: Levels) -> Ints:
@@ -98,8 +98,7 @@ def learn_target(
         raise DataError(f"{where}: this target is over the limit of {limits.CLASSES} classes. Is --target right?")
     if not exact and len(rows) > _MOST_ARBITRARY_CODES and 2 * len(rows) > sum(rows):
         raise DataError(f"{where}: most rows have a class of their own. Name the column to predict with --target.")
-    gap_words = {word.casefold() for word in GAP_WORDS}
-    for label in (label for label in classes.names if label.casefold() in gap_words):
+    for label in filter(is_gap_cell, classes.names):
         message = f"{name}: {quoted(label)} is a class. If it marks a gap, name it with --na."
         notes.append(Note("gap-as-class", message, (name,)))
     if not schema.target_is_text and _may_be_successes(np.array(classes.names, float)):

@@ -123,6 +123,6 @@ def is_logical(node: Node) -> bool:
 
 def stepped_columns(tree: Node) -> list[str]:
     """The columns in which its value can jump."""
-    jumps = [node for node in tree.walk() if is_membership(node) or ((its := function_of(node)) and not its.is_smooth)]
+    jumps = [node for node in tree.walk() if is_logical(node) or ((its := function_of(node)) and not its.is_smooth)]
     tests = [node.operands[0] for node in tree.walk() if node.is_call("ifelse")]
     return list(dict.fromkeys(column for node in (*jumps, *tests) for column in node.columns()))
