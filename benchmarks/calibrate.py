@@ -6,11 +6,12 @@ A peer that does not get there has the setting None. The file is read once, sinc
 import bisect
 import json
 import math
-import os
+import signal
 import subprocess
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import cache, partial
 from pathlib import Path
@@ -21,13 +22,13 @@ from conditions import conditions_of
 from judge import cost, theta_of_liblinear, theta_of_mlfit
 from peers import PEERS, Job, read
 from rows import FITS, Fit
+from timing import GIVE_UP_SECONDS
 
 # Settings from loosest to tightest, and the one to try first.
 TOLERANCES = [float(f"{digit}e{power}") for power in range(2, -11, -1) for digit in (3, 1)], 1e-3
 PASSES = [1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256], 4
 EXACT = [0], 0
 LADDERS = {"sklearn-sgd": PASSES, "sklearn-sparse-sgd": PASSES, "sklearn-cholesky": EXACT, "script-lstsq": EXACT}
-GIVE_UP_CPU_SECONDS = 30
 
 read_once = cache(read)
 
@@ -36,17 +37,32 @@ def read_copy(*arguments: Any, **keywords: Any) -> Any:
     return deepcopy(read_once(*arguments, **keywords))
 
 
-def loosest(reaches: Callable[[float], bool | None], ladder: Sequence[float], first: float) -> float | None:
-    """`reaches` gives None for a miss that was slow, and then no tighter setting is tried."""
+class TooSlowError(BaseException):
+    """Not an Exception, which a peer might catch."""
+
+
+@contextmanager
+def cpu_limit(seconds: float) -> Iterator[None]:
+    def give_up(*_: object) -> None:
+        raise TooSlowError
+
+    signal.signal(signal.SIGPROF, give_up)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def loosest(reaches: Callable[[float], bool], ladder: Sequence[float], first: float) -> float | None:
     rung = ladder.index(first)
-    if outcome := reaches(first):
+    with suppress(TooSlowError, subprocess.TimeoutExpired):
+        if not reaches(first):
+            return next(filter(reaches, ladder[rung + 1 :]), None)
         if rung and reaches(ladder[rung - 1]):
-            rung = bisect.bisect_left(ladder, True, hi=rung - 1, key=lambda setting: bool(reaches(setting)))
+            rung = bisect.bisect_left(ladder, True, hi=rung - 1, key=reaches)
         return ladder[rung]
-    while outcome is False and rung + 1 < len(ladder):
-        rung += 1
-        outcome = reaches(ladder[rung])
-    return ladder[rung] if outcome else None
+    return None
 
 
 def first_setting(row: Fit, peer: str) -> float:
@@ -67,26 +83,23 @@ def calibrate(row: Fit, seed: int) -> None:
         settings["optimum"] = cost_of(theta_of_mlfit(report, names or [str(1 + index) for index in range(x.shape[1])]))
         assert math.isclose(settings["optimum"], json.loads(report.read_text())["cost"], rel_tol=1e-9), "another cost"
 
-    def reaches(peer: str, setting: float) -> bool | None:
-        started = cpu_seconds()
+    def reaches(peer: str, setting: float) -> bool:
         if peer == "liblinear":
-            subprocess.run(command := peer_command(row, seed, peer, setting), check=True)
+            subprocess.run(command := peer_command(row, seed, peer, setting), check=True, timeout=GIVE_UP_SECONDS)
             theta = theta_of_liblinear(Path(command[-1]))
         else:
-            theta = PEERS[peer](Job(file, row.task, row.l1, row.l2, conditions_of(seed).intercept, setting, read_copy))
+            job = Job(file, row.task, row.l1, row.l2, conditions_of(seed).intercept, setting, read_copy)
+            with cpu_limit(GIVE_UP_SECONDS):
+                theta = PEERS[peer](job)
         gap = cost_of(theta) / settings["optimum"] - 1
         assert not gap < -1e-8, f"{peer} beat mlfit's optimum"
-        return True if gap <= row.gap else False if cpu_seconds() - started < GIVE_UP_CPU_SECONDS else None
+        return gap <= row.gap
 
     for peer in row.peers:
         if peer not in settings:
             settings[peer] = loosest(partial(reaches, peer), LADDERS.get(peer, TOLERANCES)[0], first_setting(row, peer))
     saved.parent.mkdir(exist_ok=True)
     saved.write_text(json.dumps(settings))
-
-
-def cpu_seconds() -> float:
-    return sum(os.times()[:4])
 
 
 if __name__ == "__main__":

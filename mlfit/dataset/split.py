@@ -15,8 +15,16 @@ Selection = Callable[[int, Chunk], Mask]
 
 
 class Fold(NamedTuple):
-    training: Selection
-    held_out: Selection
+    """Each row is dealt the number of one fold. The methods take an array of those."""
+
+    number: int
+    is_in_order: bool = False  # it then trains only on the folds before it
+
+    def trains_on(self, numbers: Ints) -> Mask:
+        return numbers < self.number if self.is_in_order else numbers != self.number
+
+    def holds_out(self, numbers: Ints) -> Mask:
+        return numbers == self.number
 
 
 class Shuffle:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from mlfit.arrays import Floats, Ints, Mask
+from mlfit.arrays import Floats, Ints
 from mlfit.dataset.dates import settle_date_format, to_days
 from mlfit.dataset.groups import Groups, learn_groups
 from mlfit.dataset.recipe import Recipe
@@ -31,7 +31,7 @@ class Splitter(ABC):
     def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer: ...
 
     def deal(self, chunks: Source[Chunk], folds: int) -> Source[Chunk]:
-        """The chunks, which are used up, with each row's share."""
+        """The chunks, which are used up, with each row's fold."""
         dealer, kind = self._dealer(chunks, folds), np.min_scalar_type(folds)
         dealt = chunks.map_indexed(lambda at, chunk: replace(chunk, folds=dealer(at, chunk).astype(kind)))
         dealt = dealt.stored(release=True)
@@ -45,7 +45,8 @@ class Splitter(ABC):
 
         def count(chunk: Chunk) -> Ints:
             classes, size = target.encode(chunk).astype(np.intp), len(target.class_names)
-            return np.array([np.bincount(classes[fold.training(0, chunk)], minlength=size) for fold in folds])
+            numbers = np.asarray(chunk.folds)
+            return np.array([np.bincount(classes[fold.trains_on(numbers)], minlength=size) for fold in folds])
 
         for position in np.flatnonzero(~dealt.sum(count).all(axis=0))[:1]:
             raise DataError(
@@ -54,11 +55,7 @@ class Splitter(ABC):
             )
 
     def folds(self, count: int) -> list[Fold]:
-        return [Fold(partial(_is, np.not_equal, number), partial(_is, np.equal, number)) for number in range(count)]
-
-
-def _is(comparison: np.ufunc, share: int, _: int, chunk: Chunk) -> Mask:
-    return comparison(np.asarray(chunk.folds), share)
+        return list(map(Fold, range(count)))
 
 
 class _AtRandom(Splitter):
@@ -145,7 +142,7 @@ class _InOrder(Splitter):
         return self._periods(chunks, np.arange(1, folds + 1) / (folds + 1))
 
     def folds(self, count: int) -> list[Fold]:
-        return [Fold(partial(_is, np.less, number), partial(_is, np.equal, number)) for number in range(count, 0, -1)]
+        return [Fold(number, is_in_order=True) for number in range(count, 0, -1)]
 
 
 def _cuts(sizes: Ints | Floats, fractions: Floats) -> Ints:

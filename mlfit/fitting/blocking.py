@@ -35,6 +35,7 @@ class Blocking(NamedTuple):
     clusters: Sequence[Groups]
     factors: Sequence[Groups]  # whose effects are absorbed
     for_few_passes: bool
+    keeps_folds: bool
     keeps_chunks: bool  # or else they are used up
 
 
@@ -52,7 +53,9 @@ def build_design(
     stride = math.ceil(len(chunks) / _PEEKED_CHUNKS)
 
     def encode(chunk: Chunk) -> Block:
-        block = replace(encoder.block(chunk, sparse), scores_per_row=scores)
+        block = replace(
+            encoder.block(chunk, sparse), scores_per_row=scores, folds=chunk.folds if blocking.keeps_folds else None
+        )
         if class_weights is not None:
             block = replace(block, weights=block.weighted(class_weights[block.target.astype(np.intp)]))
         if start:

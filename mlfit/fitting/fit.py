@@ -23,11 +23,12 @@ def fit(method: Method, settings: Settings) -> Run:
     custom_loss, solver = load_loss(settings), settings.solver
     with start_engine(settings.scale) as engine:
         dataset = load_dataset(settings, engine)
+        sample = sample_rows(dataset.train, dataset.recipe.target) if settings.draws_picture else []
         search = Search(dataset, method, custom_loss, settings, engine.budget) if settings.model.cv else None
         strength = search.best if search else listed_strengths(settings.model)[0]
         out_of_fold = search.evaluate() if search else None  # before the chunks are used up
-        sample = sample_rows(dataset.train, dataset.recipe.target) if settings.draws_picture else []
-        training = prepare(dataset, custom_loss, settings, engine.budget, for_few_passes=method == AUTO)
+        training = search and search.folds.whole
+        training = training or prepare(dataset, custom_loss, settings, engine.budget, for_few_passes=method == AUTO)
 
         started = time.perf_counter()
         training, start = settle(training, strength)

@@ -1,8 +1,6 @@
 """What inference is given: a theta and the rows that it was fitted to. It knows nothing of how theta was found."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,9 +47,9 @@ class Estimate(NamedTuple):
 
 
 def total_at(blocks: Source[Block], theta: Floats) -> Total:
-    return lambda function: blocks.sum(partial(_on_rows, function, theta))
+    return lambda function: blocks.sum(lambda block: function(rows_at(theta, block)))
 
 
-def _on_rows(function: Callable[[Rows], Any], theta: Floats, block: Block) -> Any:
+def rows_at(theta: Floats, block: Block) -> Rows:
     copies = np.ones(block.rows) if block.copies is None else block.copies
-    return function(Rows(block.scores(theta), block.target, copies, block.trials))
+    return Rows(block.scores(theta), block.target, copies, block.trials)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlfit.arrays import Floats, Ints, Rows, along_rows
+from mlfit.arrays import Floats, Ints, Mask, Rows, along_rows
 from mlfit.matrices.matrix import Matrix
 
 
@@ -21,6 +21,7 @@ class Block:
     offset: Floats | None = None  # added to the scores
     trials: Floats | None = None
     groups: Ints | None = None  # a column of codes for each way in which the rows are grouped
+    folds: Ints | None = None  # each row's, under --cv
     scores_per_row: int = 1  # and so the width of the memo
     memo: tuple[object, Any] | None = field(default=None, init=False)  # a key, and work that may be redone
 
@@ -34,7 +35,7 @@ class Block:
         return self.features.nbytes + sum(arrays.values()) + 8 * self.rows * self.scores_per_row
 
     def _per_row(self) -> tuple[Any, ...]:
-        return self.target, self.weights, self.copies, self.offset, self.trials, self.groups
+        return self.target, self.weights, self.copies, self.offset, self.trials, self.groups, self.folds
 
     def scores(self, theta: Floats) -> Floats:
         scores = self.times(theta)
@@ -78,6 +79,9 @@ class Block:
     def take(self, rows: Rows) -> "Block":
         taken: list[Any] = [None if array is None else array[rows] for array in self._per_row()]
         return Block(self.features.take(rows), *taken)
+
+    def where(self, kept: Mask) -> "Block":
+        return replace(self.take(np.flatnonzero(kept)), scores_per_row=self.scores_per_row)
 
     def bands(self) -> Iterator["Block"]:
         return map(self.take, self.features.bands())

@@ -60,8 +60,12 @@ class Design:
 
     @cached_property
     def gram(self) -> Floats:
-        gram = self.blocks.sum(lambda block: block.gram(block.weights)) / self.weight
-        self.moments = self._checked(Moments(gram[0], gram.diagonal()))  # which saves their own pass
+        return self.take_gram(self.blocks.sum(lambda block: block.gram(block.weights)))
+
+    def take_gram(self, sums: Floats) -> Floats:
+        """From the sums over all the rows, whoever made them. They give the moments too."""
+        self.gram = gram = sums / self.weight
+        self.moments = self._checked(Moments(gram[0], gram.diagonal()))
         return gram
 
     @cached_property
@@ -85,11 +89,14 @@ class Design:
         sizes[self.outliers.positions] = self.outliers.usual
         return sizes
 
+    def with_blocks(self, blocks: Source[Block]) -> "Design":
+        """Other rows of the same columns."""
+        return Design(blocks, self.centres, self.name, self.budget, self.start)
+
     def equilibrated(self) -> "Design":
         """The same rows, weighted so that none outweighs the rest. That changes no rank."""
         outliers = self.outliers
-        blocks = self.blocks.map(lambda block: replace(block, weights=outliers.excess(block) ** -2))
-        return Design(blocks, self.centres, self.name, self.budget, self.start)
+        return self.with_blocks(self.blocks.map(lambda block: replace(block, weights=outliers.excess(block) ** -2)))
 
     def _checked(self, moments: Moments) -> Moments:
         too_small = (moments.mean_squares < limits.LARGEST_VALUE**-2) & (moments.means != 0)
@@ -100,6 +107,10 @@ class Design:
     def uncentred(self, direction: Floats) -> Floats:
         """A change of theta, in the file's units."""
         return with_intercept(direction[0] - np.tensordot(self.centres, direction[1:], 1), direction[1:])
+
+    def for_blocks(self, theta: Floats) -> Floats:
+        """From a theta in the file's units."""
+        return with_intercept(theta[0] - self.start + np.tensordot(self.centres, theta[1:], 1), theta[1:])
 
     def sample(self, fraction: int) -> "Design":
         """About 1/fraction of the rows, in short runs. The same ones however the rows are cut into blocks."""
@@ -113,7 +124,7 @@ class Design:
 
         if fraction not in self._samples:
             blocks = self.blocks.map_indexed(draw).stored(group=max(fraction // 2, 1), join=Block.stack)
-            self._samples[fraction] = Design(blocks, self.centres, self.name, self.budget, self.start)
+            self._samples[fraction] = self.with_blocks(blocks)
         return self._samples[fraction]
 
 

@@ -1,6 +1,7 @@
 """What a solver sees: a function of one flat vector x, with derivatives, that counts its own use."""
 
 import math
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -196,7 +197,8 @@ class Problem:
 class _Subproblem(Problem):
     def __init__(self, objective: Objective, whole: Problem) -> None:
         super().__init__(objective, whole.coordinates)
-        self._whole, self._rows = whole, objective.design.rows / whole.objective.design.rows
+        self._whole = weakref.proxy(whole)  # a cycle would keep a fold's rows in memory after its fit
+        self._rows = objective.design.rows / whole.objective.design.rows
 
     def count_pass(self, share: float = 1.0) -> None:
         self._whole.count_pass(share * self._rows)

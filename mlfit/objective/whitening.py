@@ -15,7 +15,7 @@ from mlfit.objective.objective import Objective
 _RANK_CUTOFF = 1e-10
 # The Gram matrix squares the condition number. Standard errors need eight digits to survive that;
 # a penalised fit, which has none, needs only enough for Newton's method to converge.
-_SMALLEST_PIVOT = 1e-8
+SMALLEST_PIVOT = 1e-8
 _SMALLEST_PENALISED_PIVOT = 1e-12
 
 
@@ -58,11 +58,11 @@ def whiten_columns(design: Design, order: Ints, ridge: Floats) -> Whitening:
         full[order] = columns / lengths[:, None]
         return full
 
-    smallest_pivot = _SMALLEST_PENALISED_PIVOT if ridge.any() else _SMALLEST_PIVOT
+    smallest_pivot = _SMALLEST_PENALISED_PIVOT if ridge.any() else SMALLEST_PIVOT
     factor = inverse_cholesky(gram, smallest_pivot)
     dropped = np.flatnonzero(factor.diagonal() == 0)
     vanishing = np.eye(len(order))[:, dropped] - factor @ (factor.T @ gram[:, dropped])
-    is_delicate = _condition(factor) ** -2 < smallest_pivot or not _all_vanish(design, in_theta(vanishing), ridge)
+    is_delicate = condition_of(factor) ** -2 < smallest_pivot or not _all_vanish(design, in_theta(vanishing), ridge)
     if is_delicate:
         columns = np.vstack([design.blocks.sum(_Triangle).rows / np.sqrt(design.weight), np.diag(np.sqrt(ridge))])
         noise = 1 + np.abs(with_intercept(0.0, design.centres))[order] / lengths
@@ -70,10 +70,10 @@ def whiten_columns(design: Design, order: Ints, ridge: Floats) -> Whitening:
         dropped = np.flatnonzero(factor.diagonal() == 0)
         vanishing = vanishing[:, dropped]
     dependence = Dependence(order[dropped], in_theta(vanishing) * lengths[dropped])
-    return Whitening(in_theta(np.delete(factor, dropped, axis=1)), dependence, _condition(factor), is_delicate)
+    return Whitening(in_theta(np.delete(factor, dropped, axis=1)), dependence, condition_of(factor), is_delicate)
 
 
-def _condition(factor: Floats) -> float:
+def condition_of(factor: Floats) -> float:
     return float(np.linalg.norm(factor, axis=0).max(initial=1))
 
 

@@ -1,12 +1,14 @@
 """How a chunk becomes numbers: one rule for training, testing and predicting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from mlfit.arrays import Floats, Ints, Mask
+from mlfit.dataset.levels import Levels
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.target import Target
 from mlfit.matrices.block import Block
@@ -80,6 +82,10 @@ class Encoder:
     def references(self) -> dict[str, str]:
         return {column: level for term in self.terms for column, level in term.references().items()}
 
+    def has_columns_of(self, other: "Encoder") -> bool:
+        """Whether the two make the same numbers of any row that has no gap and no unseen level."""
+        return _encode_alike(self.terms, other.terms)
+
     def count_entries(self, chunk: Chunk) -> int:
         return sum(term.count_entries(chunk) for term in self._sparse)
 
@@ -126,3 +132,15 @@ class Encoder:
     def scores(self, inputs: Inputs, theta: Floats) -> Floats:
         offsets = [self.schema.row_offsets(inputs.chunk), *(term.offset(inputs) for term in self.terms)]
         return sum((offset for offset in offsets if offset is not None), self.times(inputs, theta))
+
+
+def _encode_alike(left: Any, right: Any) -> bool:
+    """For terms and their fields. The shares of levels only stand in for a level that is unknown."""
+    if type(left) is not type(right):
+        return False
+    if is_dataclass(left):
+        names = [field.name for field in fields(left) if not (isinstance(left, Levels) and field.name == "shares")]
+        return all(_encode_alike(getattr(left, name), getattr(right, name)) for name in names)
+    if isinstance(left, tuple):
+        return len(left) == len(right) and all(map(_encode_alike, left, right))
+    return np.array_equal(left, right) if isinstance(left, np.ndarray) else bool(left == right)

@@ -24,9 +24,11 @@ from mlfit.terms.term import SparseTerm, Term
 from mlfit.terms.words import learn_words
 
 
-def learn_encoder(chunks: Source[Chunk], recipe: Recipe, is_fold: bool = False) -> tuple[Encoder, list[Note]]:
+def learn_encoder(
+    chunks: Source[Chunk], recipe: Recipe, is_fold: bool = False, means: dict[str, float] | None = None
+) -> tuple[Encoder, list[Note]]:
     notes: list[Note] = []
-    means = _learn_means(chunks, recipe.schema, recipe.file)
+    means = means or _learn_means(chunks, recipe.schema, recipe.file)
     positions = {name: position for position, name in enumerate(recipe.precedent.columns)}
     if recipe.formula:
         planned = learn_formula(recipe.formula, recipe, is_fold, notes)
