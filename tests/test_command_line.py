@@ -131,6 +131,7 @@ def test_pictures(line, name, sign):
             [f"{LINEAR} --l2 1 --save m.json", f"predict m.json {PENGUINS}", f"fit-logistic {CANCER} --l2 1"],
             "scipy pandas",
         ),
+        ([f"fit-glm {PENGUINS} --target body_mass_g --family {name}" for name in ("poisson", "gamma")], "scipy"),
     ],
 )
 def test_heavy_libraries_load_only_when_needed(lines, unwanted):

@@ -55,6 +55,7 @@ def test_the_contract_covers_the_table():
 
 
 @every_family
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 class TestEveryFamily:
     @given(seed=SEEDS)
     def test_derivatives_equal_finite_differences(self, family, seed):
@@ -243,6 +244,22 @@ def test_overdispersion_is_noted_only_where_it_is_clear():
     command = simulate("negative-binomial")[0].replace("negative-binomial", "poisson")
     assert "negative-binomial" in notes(fit(command), "overdispersion")[0]["message"]
     assert not notes(fit(f"{command} --errors robust"), "overdispersion")
+
+
+@pytest.mark.parametrize("freedom", [3, 20, 300])
+def test_overdispersion_is_tested_at_a_thousandth(freedom):
+    poisson = INSTANCES["poisson"]
+    assert poisson.dispersion_notes(stats.chi2.isf(0.0007, freedom), freedom)
+    assert not poisson.dispersion_notes(stats.chi2.isf(0.0013, freedom), freedom)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("link", LINKS)
+def test_a_link_does_not_overflow_in_its_tails(link):
+    z = np.array([-800.0, -40, 40, 800])
+    values, slopes = INSTANCES[f"bernoulli-{link}"].values_and_slopes(z, np.ones(4))
+    assert (values[:2] >= 40).all() and (slopes[:2] <= -1 + 1e-15).all()
+    assert values[2:] == pytest.approx(0, abs=1e-17)
 
 
 def test_counts_that_vary_too_little_get_the_poisson_fit():

@@ -7,11 +7,11 @@ import numpy as np
 
 from mlfit import sql
 from mlfit.arrays import Floats, Ints, Mask
+from mlfit.families.counts import log_poisson_peak, overdispersion_notes
 from mlfit.families.curvature import Curvature, ScalarCurvature
 from mlfit.families.family import Cut, Family, Labels, Rows
-from mlfit.families.links import LINKS, Tail
+from mlfit.families.links import LINKS, OutcomeLoss
 from mlfit.families.log_link import poisson_loss
-from mlfit.families.overdispersion import overdispersion_notes
 from mlfit.metrics.classes import ClassSums, Outcomes
 from mlfit.metrics.ranking import Ranking
 from mlfit.metrics.sums import Sums
@@ -50,7 +50,7 @@ class Bernoulli(Family):
     def with_cut(self, cut: Cut) -> "Bernoulli":
         return type(self)(self.classes, self.link_name, *cut)
 
-    def _tail(self, z: Floats, y: Floats) -> Tail:
+    def _row_loss(self, z: Floats, y: Floats) -> OutcomeLoss:
         """Of each row's own outcome."""
         return self._link.of_outcome(z, y)
 
@@ -59,10 +59,10 @@ class Bernoulli(Family):
         return y * success + (1 - y) * failure
 
     def values_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
-        return self._tail(z, y)[:2]
+        return self._row_loss(z, y)[:2]
 
     def curvature(self, z: Floats, y: Floats, weights: Floats | None) -> Curvature:
-        return ScalarCurvature(self._tail(z, y).curvature, weights)
+        return ScalarCurvature(self._row_loss(z, y).curvature, weights)
 
     def information(self, z: Floats, y: Floats, weights: Floats | None) -> Curvature:
         return ScalarCurvature(-self._link.success(z).slope * self._link.failure(z).slope, weights)
@@ -121,12 +121,12 @@ class Binomial(Bernoulli):
     def is_valid(self, y: Floats) -> Mask:
         return (y >= 0) & (y <= 1)
 
-    def _tail(self, z: Floats, y: Floats) -> Tail:
+    def _row_loss(self, z: Floats, y: Floats) -> OutcomeLoss:
         success, failure = self._link.success(z), self._link.failure(z)
         slope, curvature = (
             y * first + (1 - y) * second for first, second in zip(success[1:], failure[1:], strict=True)
         )
-        return Tail(_half_deviance(success.value, failure.value, y, np), slope, curvature)
+        return OutcomeLoss(_half_deviance(success.value, failure.value, y, np), slope, curvature)
 
     def formula(self, z: Any, y: Floats, numpy: Any) -> Any:
         return _half_deviance(*self._link.formulas(z, numpy), y, numpy)
@@ -142,12 +142,10 @@ class Binomial(Bernoulli):
         return float(rows.weights @ super().formula(rows.z, rows.y, np))
 
     def saturated_log_likelihood(self, rows: Rows, dispersion: float) -> Floats:
-        from scipy.special import betaln, xlogy
-
+        """A binomial is two Poisson counts, given their sum."""
         assert rows.trials is not None
         successes, failures = rows.trials * rows.y, rows.trials * (1 - rows.y)
-        ways = -betaln(successes + 1, failures + 1) - np.log1p(rows.trials)
-        return ways + xlogy(successes, rows.y) + xlogy(failures, 1 - rows.y)
+        return log_poisson_peak(successes) + log_poisson_peak(failures) - log_poisson_peak(rows.trials)
 
     def dispersion_notes(self, pearson: float, freedom: float) -> list[Note]:
         return overdispersion_notes(pearson, freedom, "the binomial", "--errors robust")

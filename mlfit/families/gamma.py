@@ -1,5 +1,6 @@
 """Positive amounts, such as costs, whose spread is in proportion to their mean."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,5 @@ class Gamma(LogLinkFamily):
         return ScalarCurvature(np.ones(len(y)), weights)
 
     def saturated_log_likelihood(self, rows: Rows, dispersion: float) -> Floats:
-        from scipy.special import gammaln
-
         shape = 1 / dispersion
-        return shape * (np.log(shape) - 1) - gammaln(shape) - np.log(rows.y)
+        return shape * (np.log(shape) - 1) - math.lgamma(shape) - np.log(rows.y)

@@ -1,4 +1,4 @@
-"""The links of a probability p to a score z. Each is written in -log p and -log(1 - p), which hold in both tails."""
+"""The links of a probability p to a score z. Each gives -log p and -log(1 - p), accurately in both tails."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from mlfit.arrays import Floats
 from mlfit.families.log_link import LARGEST_SCORE
 
 
-class Tail(NamedTuple):
+class OutcomeLoss(NamedTuple):
     """The loss of one outcome, and its derivatives in z."""
 
     value: Floats
@@ -26,20 +26,20 @@ class Link(ABC):
     def score(self, p: Floats) -> Floats: ...
 
     @abstractmethod
-    def success(self, z: Floats) -> Tail: ...
+    def success(self, z: Floats) -> OutcomeLoss: ...
 
     @abstractmethod
-    def failure(self, z: Floats) -> Tail: ...
+    def failure(self, z: Floats) -> OutcomeLoss: ...
 
-    def of_outcome(self, z: Floats, y: Floats) -> Tail:
+    def of_outcome(self, z: Floats, y: Floats) -> OutcomeLoss:
         """For y of 0 or 1."""
-        return Tail(*(np.where(y == 1, *pair) for pair in zip(self.success(z), self.failure(z), strict=True)))
+        return OutcomeLoss(*(np.where(y == 1, *pair) for pair in zip(self.success(z), self.failure(z), strict=True)))
 
     def probability(self, z: Floats) -> Floats:
         return np.exp(-self.success(z).value)
 
-    def sql_probability(self, query: sql.Query, z: str) -> str:
-        raise sql.InexpressibleError(f"it has no form for the link of {self.title} regression")
+    @abstractmethod
+    def sql_probability(self, query: sql.Query, z: str) -> str: ...
 
     @abstractmethod
     def formulas(self, z: Any, numpy: Any) -> tuple[Any, Any]:
@@ -49,13 +49,13 @@ class Link(ABC):
 class SymmetricLink(Link):
     """1 - p(z) = p(-z)."""
 
-    def failure(self, z: Floats) -> Tail:
+    def failure(self, z: Floats) -> OutcomeLoss:
         return self.of_outcome(z, np.zeros(1))
 
-    def of_outcome(self, z: Floats, y: Floats) -> Tail:
+    def of_outcome(self, z: Floats, y: Floats) -> OutcomeLoss:
         sign = 2 * y - 1
         value, slope, curvature = self.success(sign * z)
-        return Tail(value, sign * slope, curvature)
+        return OutcomeLoss(value, sign * slope, curvature)
 
 
 class Logit(SymmetricLink):
@@ -64,10 +64,10 @@ class Logit(SymmetricLink):
     def score(self, p: Floats) -> Floats:
         return np.log(p) - np.log1p(-p)
 
-    def success(self, z: Floats) -> Tail:
+    def success(self, z: Floats) -> OutcomeLoss:
         odds = np.exp(-np.abs(z))  # against the likelier outcome, so it cannot overflow
         total = -1 - odds
-        return Tail(np.log1p(odds) - np.minimum(z, 0), np.maximum(odds, z < 0) / total, odds / (total * total))
+        return OutcomeLoss(np.log1p(odds) - np.minimum(z, 0), np.maximum(odds, z < 0) / total, odds / (total * total))
 
     def probability(self, z: Floats) -> Floats:
         return -self.success(-z).slope
@@ -88,13 +88,13 @@ class Probit(SymmetricLink):
 
         return ndtri(p)
 
-    def success(self, z: Floats) -> Tail:
+    def success(self, z: Floats) -> OutcomeLoss:
         from scipy.special import erfcx, log_ndtr
 
         z = z.clip(-1e150, 1e150)  # so that its square is finite
         mills = math.sqrt(2 / math.pi) / erfcx(-z / math.sqrt(2))  # the density over the distribution function
         # Far in the lower tail mills + z cancels, and the curvature is 1 to within 1 / z^2.
-        return Tail(-log_ndtr(z), -mills, np.where(z < -1e4, 1.0, mills * (mills + z)))
+        return OutcomeLoss(-log_ndtr(z), -mills, np.where(z < -1e4, 1.0, mills * (mills + z)))
 
     def sql_probability(self, query: sql.Query, z: str) -> str:
         """Neither SQLite nor DuckDB has erfc. For x > 0 it is x / pi exp(-x^2) times the integral over all t of
@@ -121,16 +121,17 @@ class Cloglog(Link):
     def score(self, p: Floats) -> Floats:
         return np.log(-np.log1p(-p))
 
-    def success(self, z: Floats) -> Tail:
+    def success(self, z: Floats) -> OutcomeLoss:
         hazard = np.exp(z.clip(-LARGEST_SCORE, LARGEST_SCORE))
         # Maechler, "Accurately computing log(1 - exp(-|a|))", 2012.
-        log_p = np.where(hazard > math.log(2), np.log1p(-np.exp(-hazard)), np.log(-np.expm1(-hazard)))
-        ratio = hazard / np.expm1(hazard)
-        return Tail(-np.where(z < -LARGEST_SCORE, z, log_p), -ratio, np.maximum(ratio * (hazard + ratio - 1), 0))
+        p, complement = -np.expm1(-hazard), np.exp(-hazard)
+        log_p = np.where(complement < 0.5, np.log1p(-complement.clip(max=0.5)), np.log(p))
+        ratio = hazard * complement / p
+        return OutcomeLoss(-np.where(z < -LARGEST_SCORE, z, log_p), -ratio, np.maximum(ratio * (hazard + ratio - 1), 0))
 
-    def failure(self, z: Floats) -> Tail:
+    def failure(self, z: Floats) -> OutcomeLoss:
         hazard = np.exp(np.minimum(z, LARGEST_SCORE))
-        return Tail(hazard, hazard, hazard)
+        return OutcomeLoss(hazard, hazard, hazard)
 
     def sql_probability(self, query: sql.Query, z: str) -> str:
         """For a small hazard the difference cancels, and its series is exact to hazard^3 / 24."""

@@ -22,7 +22,7 @@ def log_ratio(z: Any, y: Floats) -> Any:
 
 
 def above_tangent(d: Any, numpy: Any) -> Any:
-    """exp(d) - 1 - d."""
+    """exp(d) - 1 - d, which is how far exp lies above its tangent at zero."""
     return numpy.expm1(d) - d
 
 
@@ -50,7 +50,8 @@ class LogLinkFamily(Family):
         return np.exp(z)
 
     def link(self, mean: Floats) -> Floats:
-        return np.log(mean).clip(min=-LARGEST_SCORE)
+        with np.errstate(divide="ignore"):
+            return np.log(mean).clip(min=-LARGEST_SCORE)
 
     def start(self, total: Total) -> float:
         """The overall rate. From zero, the first Newton step for counts in the billions would overflow."""

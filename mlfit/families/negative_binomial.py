@@ -68,10 +68,10 @@ class NegativeBinomial(Poisson):
         return mean_loss
 
     def saturated_log_likelihood(self, rows: Rows, dispersion: float) -> Floats:
-        from scipy.special import betaln, xlog1py
-
         if not self.alpha:
             return super().saturated_log_likelihood(rows, dispersion)
+        from scipy.special import betaln, xlog1py
+
         y, size = rows.y, 1 / self.alpha
         ways = -betaln(y + 1, size) - np.log(y + size)
         return ways - xlog1py(y, size / np.maximum(y, 1)) - size * np.log1p(y / size)

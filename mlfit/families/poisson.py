@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from mlfit.arrays import Floats
+from mlfit.families.counts import log_poisson_peak, overdispersion_notes
 from mlfit.families.curvature import Curvature, ScalarCurvature
 from mlfit.families.family import Rows
 from mlfit.families.log_link import LogLinkFamily, poisson_loss
-from mlfit.families.overdispersion import overdispersion_notes
 from mlfit.notes import Note
 
 
@@ -26,10 +26,8 @@ class Poisson(LogLinkFamily):
         return ScalarCurvature(np.exp(z), weights)
 
     def saturated_log_likelihood(self, rows: Rows, dispersion: float) -> Floats:
-        from scipy.special import gammaln, xlogy
-
-        y = rows.y
-        return np.where(y == np.floor(y), xlogy(y, y) - y - gammaln(y + 1), np.nan)
+        are_counts = (rows.y == np.floor(rows.y)).all()
+        return log_poisson_peak(rows.y) if are_counts else super().saturated_log_likelihood(rows, dispersion)
 
     def dispersion_notes(self, pearson: float, freedom: float) -> list[Note]:
         return overdispersion_notes(pearson, freedom, "Poisson", "--family negative-binomial, or --errors robust")
