@@ -208,6 +208,19 @@ def test_separation_beside_the_effects(family):
         assert result[key]["a"] == pytest.approx(rest[key]["a"], rel=1e-5)
 
 
+@pytest.mark.parametrize("family", ["poisson", "probit"])
+@pytest.mark.parametrize("cell", [-1e12, 1e12, -1e30])
+def test_a_huge_cell_beside_the_effects(family, cell):
+    """A negative one lets theta be what the other rows ask for. A positive one holds it back."""
+    table = make_panel(0, family)
+    table.loc[table.index[table.y == 0][0], "a"] = cell
+    table.to_csv("t.csv", index=False)
+    line = f"{COMMANDS[family]} --features a,kind"
+    assert fit(f"{line} --absorb worker")["cost"] == pytest.approx(
+        fit(f"{line} --categorical worker")["cost"], rel=1e-8
+    )
+
+
 def test_compare_fits_the_effects_too():
     make_panel(0)
     options = "t.csv --absorb worker --features a,b"

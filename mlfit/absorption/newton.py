@@ -41,6 +41,9 @@ class Point(NamedTuple):
         return Point(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))
 
 
+Step = tuple[Point, Point]  # from and to
+
+
 class JointOptimum(NamedTuple):
     point: Point
     regression: Floats  # of the features on the indicators, with a row for each level
@@ -48,6 +51,15 @@ class JointOptimum(NamedTuple):
     separating: Mask  # the coefficients that, with the effects, split some rows off perfectly
     redundant: list[int]  # how many levels of each factor but the first
     level_weights: Floats
+
+
+class _Regression(NamedTuple):
+    """On the indicators."""
+
+    of_features: Floats
+    of_residual: Floats  # the effects' step, if theta stays as it is
+    explained: float  # of the working residual's sum of squares
+    left: Floats  # the Gram matrix of what is left of the features and the residual
 
 
 class JointCost(NamedTuple):
@@ -80,16 +92,20 @@ class JointCost(NamedTuple):
         columns[:, -1] = about - z - slopes / np.where(curvature > 0, curvature, np.inf)
         return NormalEquations(self.layout, self.layout.codes(block), block.weighted(curvature), columns)
 
-    def _is_settled(self, step: tuple[Point, Point], block: Block) -> Mask:
+    def _is_settled(self, step: Step, block: Block) -> Mask:
         """A row that is being split off never is: each Newton step divides its curvature by about e."""
         before, after = (self.family.curvature(self.scores(at, block), block.target, None).diagonal() for at in step)
         return np.abs(np.log(after / before)) <= 0.5
 
-    def unsettled_rows_and_loss(self, step: tuple[Point, Point], block: Block) -> tuple[int, float]:
+    def unsettled_rows_and_loss(self, step: Step, block: Block) -> tuple[int, float]:
         rows = block.take(np.flatnonzero(~self._is_settled(step, block)))
         return rows.rows, self.loss(step[1], rows) if rows.rows else 0.0
 
-    def equations_of_settled(self, step: tuple[Point, Point], block: Block) -> NormalEquations:
+    def equations_of_settled(self, step: Step, block: Block) -> NormalEquations:
+        return self.equations(step[1], block.take(np.flatnonzero(self._is_settled(step, block))))
+
+    def unweighted_equations(self, step: Step, block: Block) -> NormalEquations:
+        """Of the features alone, in the rows that have settled."""
         weights = self._is_settled(step, block) + 0.0
         return NormalEquations(self.layout, self.layout.codes(block), weights, block.features.to_array())
 
@@ -111,36 +127,52 @@ def find_optimum(
     def cost_at(trial: Point) -> float:
         return blocks.sum(partial(joint.loss, trial)) / weight + penalty.value(trial.theta)
 
-    cost, floor = np.inf, 0.0
+    def newton_step(start: Point, solved: _Regression) -> tuple[Point, float]:
+        """Where it ends, and its decrement."""
+        hessian, gradient = solved.left[:-1, :-1] / weight, -solved.left[:-1, -1] / weight
+        theta = minimise(hessian, gradient, start.theta, fitted)
+        change = (theta - start.theta)[1:]
+        end = Point(theta, start.effects + solved.of_residual - solved.of_features @ change)
+        return end, solved.explained / weight + inner(change, hessian @ change)
+
+    cost, floor = cost_at(point) if near and not family.is_quadratic else np.inf, 0.0
     for number in range(_MOST_STEPS):
         progress.announce(f"Absorbing the effects: step {number + 1}")
         equations = blocks.sum(partial(joint.equations, point, mean=mean, expected=mean is not None))
-        regression, own_step, left = _regress(equations, regression)
+        solved = _regress(equations, regression)
         if not number:
-            fitted, held = _fitted_and_held(equations, left, order, is_penalised)
+            fitted, held = _fitted_and_held(equations, solved.left, order, is_penalised)
             levels = (near.redundant, near.level_weights) if near else (count_redundant(equations), equations.diagonal)
-        hessian, gradient = left[:-1, :-1] / weight, -left[:-1, -1] / weight
-        theta = minimise(hessian, gradient, point.theta, fitted)
-        change = (theta - point.theta)[1:]
-        target = Point(theta, point.effects + own_step - regression @ change)
+        (target, decrement), regression = newton_step(point, solved), solved.of_features
         if family.is_quadratic:
             return JointOptimum(target, regression, held, none, *levels)
 
-        reached, cost = _backtrack(cost_at, point, target, ceiling=cost + max(_TOLERANCE * cost, floor))
-        step, floor = (point, reached), floor or _NEGLIGIBLE * cost
-        decrement = inner(own_step, equations.right_sides[:, -1]) / weight + change @ hessian @ change
-        if mean is None and (spare := max(_TOLERANCE * cost, floor) - decrement) >= 0:
-            unsettled, their_loss = blocks.sum(partial(joint.unsettled_rows_and_loss, step))
-            if their_loss / weight <= spare:
-                break
-        point, mean = reached, None
+        if not (found := _backtrack(cost_at, point, target, ceiling=cost + max(_TOLERANCE * cost, floor))):
+            raise ConvergenceError(_NOT_CONVERGED)
+        reached, cost = found
+        floor = floor or _NEGLIGIBLE * cost
+        step, allowed = (point, reached), max(_TOLERANCE * cost, floor)
+        point, was_first, mean = reached, mean is not None, None
+        if was_first or decrement > allowed:
+            continue
+        unsettled, their_loss = blocks.sum(partial(joint.unsettled_rows_and_loss, step))
+        if decrement + their_loss / weight > allowed:
+            continue
+        if not (unsettled and design.outliers.exist):
+            break
+        # A row with a huge cell holds most of its column's curvature even when its loss is negligible, and so makes
+        # the decrement small. The other rows show whether there is more to gain.
+        others = _regress(blocks.sum(partial(joint.equations_of_settled, step)), regression)
+        if not (found := _backtrack(cost_at, point, newton_step(point, others)[0], ceiling=cost - allowed)):
+            break
+        point, cost = found
     else:
         raise ConvergenceError(_NOT_CONVERGED)
 
     # Standard errors come from the expected information, so the last regression is weighted by that.
-    regression = _regress(blocks.sum(partial(joint.equations, reached, expected=True)), regression)[0]
+    regression = _regress(blocks.sum(partial(joint.equations, reached, expected=True)), regression).of_features
     may_separate = unsettled and family.can_separate and not is_penalised
-    separating = _undetermined(blocks.sum(partial(joint.equations_of_settled, step)), fitted) if may_separate else none
+    separating = _undetermined(blocks.sum(partial(joint.unweighted_equations, step)), fitted) if may_separate else none
     return JointOptimum(reached, regression, held, separating, *levels)
 
 
@@ -148,19 +180,19 @@ def _target_sum(block: Block) -> float:
     return float(block.weighted(block.target).sum())
 
 
-def _regress(equations: NormalEquations, guess: Floats | None) -> tuple[Floats, Floats, Floats]:
-    """The features' regression; the working residual's, which is the effects' step if theta stays as it is; and the
-    Gram matrix of what is left of them all."""
+def _regress(equations: NormalEquations, guess: Floats | None) -> _Regression:
     solution, left = equations.solve(None if guess is None else np.column_stack([guess, np.zeros(len(guess))]))
-    return solution[:, :-1], solution[:, -1], left
+    return _Regression(solution[:, :-1], solution[:, -1], inner(solution[:, -1], equations.right_sides[:, -1]), left)
 
 
-def _backtrack(cost_at: Callable[[Point], float], point: Point, target: Point, ceiling: float) -> tuple[Point, float]:
+def _backtrack(
+    cost_at: Callable[[Point], float], point: Point, target: Point, ceiling: float
+) -> tuple[Point, float] | None:
     for halvings in range(_MOST_HALVINGS):
         trial = point.towards(target, 0.5**halvings)
         if np.isfinite(cost := cost_at(trial)) and cost <= ceiling:
             return trial, cost
-    raise ConvergenceError(_NOT_CONVERGED)
+    return None
 
 
 def _shares_left(equations: NormalEquations, left: Floats, columns: Ints) -> Floats:
