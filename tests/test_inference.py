@@ -203,3 +203,12 @@ def test_tails_of_the_distributions(df, freedom):
         expected = stats.chi2.sf(df * statistic, df) if np.isinf(freedom) else stats.f.sf(statistic, df, freedom)
         assert f_tail(statistic, df, freedom) == pytest.approx(expected, rel=1e-7, abs=1e-290)
     assert t_critical_value(0.05, freedom) == pytest.approx(stats.t.isf(0.025, freedom), rel=1e-7)
+
+
+def test_a_huge_cell_does_not_make_a_fit_look_perfect():
+    """The rounding in its row's score is far larger than the residuals of all the other rows."""
+    x, noise = np.random.default_rng(0).standard_normal((2, 200))
+    x[0] = 1e20
+    write_table("t.csv", x=x, y=(x + noise > 0) + 0)
+    expected = sm.Logit(x[1:] + noise[1:] > 0, sm.add_constant(x[1:])).fit(disp=0, cov_type="HC0").bse[1]
+    assert fit("fit-logistic t.csv --errors robust")["std_error"]["x"] == pytest.approx(expected * (200 / 198) ** 0.5)

@@ -1,0 +1,17 @@
+"""The range of the penalties that `auto` tries."""
+
+import pytest
+from support import fit, make_data, write_xy
+
+
+@pytest.mark.parametrize("task", ["linear", "logistic"])
+@pytest.mark.parametrize("options", ["--l1 auto", "--l2 auto", "--l2 auto --standardize", "--l2 auto --absorb g"])
+def test_an_outlying_cell_does_not_stretch_the_path(task, options):
+    def path():
+        write_xy("t.csv", x, y, **({"g": [row % 5 for row in range(len(y))]} if "absorb" in options else {}))
+        return [point["l1"] + point["l2"] for point in fit(f"fit-{task} t.csv --cv 3 {options}")["cv"]["path"]]
+
+    x, y = make_data(0, task, units=False)
+    clean = path()
+    x[:4, 0] = 1e12  # enough that the first fold, which sets the path, trains on one
+    assert len(set(clean) ^ set(path())) <= 2
