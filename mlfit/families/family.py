@@ -129,9 +129,10 @@ class Family(Loss):
 
     def null_deviance(self, total: Total) -> float:
         """With only an intercept, beside the offsets that `total` scores the rows by."""
-        weight, targets, offsets = total(
-            lambda rows: (rows.weights.sum(), inner(rows.weights, rows.y), inner(rows.weights, rows.z))
-        )
+        weight, targets, offsets, extremes = total(_null_sums)
+        shift = float(self.link(np.array(targets / weight))) - offsets / weight
+        if min(extremes) == max(extremes):  # the best constant mean is the targets'
+            return 2 * total(lambda rows: inner(rows.weights, self.values(rows.z + shift, rows.y)))
 
         def at(shift: float) -> tuple[float, float, float]:
             def sums(rows: Rows) -> tuple[float, float, float]:
@@ -141,7 +142,6 @@ class Family(Loss):
 
             return total(sums)
 
-        shift = float(self.link(np.array(targets / weight))) - offsets / weight
         loss, slope, curvature = at(shift)
         step = -slope / (curvature or math.inf)
         for _ in range(_NEWTON_STEPS):
@@ -167,3 +167,8 @@ class Family(Loss):
     def dispersion_notes(self, pearson: float, freedom: float) -> list[Note]:
         """On whether the residuals are as large as the family supposes. `pearson` is their sum of squares."""
         return []
+
+
+def _null_sums(rows: Rows) -> tuple[float, float, float, list[float]]:
+    extremes = [rows.z.min(), rows.z.max()] if len(rows.z) else []
+    return rows.weights.sum(), inner(rows.weights, rows.y), inner(rows.weights, rows.z), extremes
