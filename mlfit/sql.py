@@ -19,7 +19,7 @@ _LITERAL = re.compile(r"[\d.]+e[+-]?\d+")
 _MOST_BRACKETS = 6  # before 3.46, the parser of SQLite has a stack of only 100
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # the three share no way to escape these
 # Without it SQLite and PostgreSQL put each step's expressions in place of their names, and compute them many times.
-_KEEP_APART = f"LIMIT {10**18} OFFSET 0"
+_NO_INLINING = f"LIMIT {10**18} OFFSET 0"
 
 
 class InexpressibleError(Exception):
@@ -27,7 +27,7 @@ class InexpressibleError(Exception):
 
 
 def number(value: float) -> str:
-    """With an exponent, which makes it neither an integer nor DuckDB's decimal."""
+    """A literal with an exponent, which makes it neither an integer nor DuckDB's decimal."""
     text = repr(float(value))
     return text if "e" in text else f"{text.removesuffix('.0')}e0"
 
@@ -47,7 +47,7 @@ def _quoted(text: str, quote: str) -> str:
 
 
 def column(name: str) -> str:
-    """With its table, or SQLite would take an unknown name for a string."""
+    """The name with its table, without which SQLite would take an unknown name for a string."""
     return f"{TABLE}.{identifier(name)}"
 
 
@@ -56,7 +56,7 @@ def double(value: str) -> str:
 
 
 def truth(condition: str) -> str:
-    """1, 0 or NULL."""
+    """The condition as a number: 1, 0 or NULL."""
     return double(f"CAST({condition} AS INTEGER)")
 
 
@@ -74,7 +74,7 @@ def lookup(key: str, pairs: Iterable[tuple[object, object]], otherwise: str | No
 
 
 def is_among(key: str, values: Iterable[str]) -> str:
-    """Never NULL. DuckDB would make a join of each long IN, and take minutes to plan some hundreds."""
+    """A test that is never NULL. It avoids IN, as DuckDB takes minutes to plan some hundreds of long ones."""
     return f"{lookup(key, ((value, 1) for value in dict.fromkeys(values)), '0')} = 1"
 
 
@@ -98,7 +98,7 @@ class Query:
         return self._names[expression]
 
     def apply(self, template: str, *operands: str) -> str:
-        """An operand is named if the template repeats it, or if it has many brackets."""
+        """Fills in the template. An operand is named if the template repeats it, or if it has many brackets."""
         named = (
             self.let(it, is_needed=True) if it.count("(") > _MOST_BRACKETS or template.count(f"{{{at}}}") > 1 else it
             for at, it in enumerate(operands)
@@ -106,7 +106,7 @@ class Query:
         return template.format(*named)
 
     def greatest(self, values: Sequence[str]) -> str:
-        """The three have no such function in common."""
+        """The largest of the values, for which the three databases have no function in common."""
         if len(values) == 1:
             return values[0]
         halves = self.greatest(values[: len(values) // 2]), self.greatest(values[len(values) // 2 :])
@@ -118,7 +118,7 @@ class Query:
             steps[self._steps[name]].append(f",\n    {expression} AS {name}")
         sources = [TABLE, *(f"mlfit_step_{step} AS {TABLE}" for step in sorted(steps))]
         clauses = ",\n  ".join(
-            f"mlfit_step_{step} AS (SELECT {TABLE}.*{''.join(steps[step])}\n  FROM {source} {_KEEP_APART})"
+            f"mlfit_step_{step} AS (SELECT {TABLE}.*{''.join(steps[step])}\n  FROM {source} {_NO_INLINING})"
             for step, source in zip(sorted(steps), sources, strict=False)
         )
         listed = ",\n".join(f"  {expression} AS {identifier(name)}" for name, expression in outputs.items())

@@ -16,8 +16,7 @@ from mlfit.readers.opening import open_reader
 from mlfit.readers.reader import Request
 from mlfit.settings import FileSettings
 from mlfit.terms.quantiles import learn_quantiles
-from mlfit.terms.saving import from_saved, to_saved
-from mlfit.terms.table import TERMS
+from mlfit.terms.table import TERMS, from_saved, to_saved
 
 ROWS = 600
 OPTIONS = {

@@ -66,7 +66,7 @@ def _console(file: IO[str] | None) -> "Console":
 
 
 class Report(ABC):
-    """It prints as the command's tables, and converts to the command's JSON."""
+    """A result that prints as the command's tables, and converts to the command's JSON."""
 
     notes: Sequence[Note]
 
@@ -83,7 +83,7 @@ class Report(ABC):
         return orjson.loads(self.to_json())
 
     def print(self, file: IO[str] | None = None) -> None:
-        """In colour, if the file is a terminal."""
+        """Prints the tables, in colour if the file is a terminal."""
         with np.errstate(all="ignore"):
             self._print(_console(file))
 
@@ -118,7 +118,7 @@ class Model:
         return arrays.joined()
 
     def write_predictions(self, data: Data, stream: BinaryIO, **options: Unpack[PredictOptions]) -> "Evaluation":
-        """As CSV, in constant memory."""
+        """Writes the command's CSV to a binary stream, in constant memory."""
         from mlfit.report.csv_file import PredictionWriter
 
         _check_stream(stream, b"")
@@ -166,7 +166,7 @@ class Comparison(Report):
 
     @property
     def runs(self) -> list[Fit]:
-        """Those of the methods that could run."""
+        """A fit for each method and penalty that could run."""
         return list(map(Fit, self._comparison.finished))
 
     def _document(self) -> object:
@@ -215,7 +215,7 @@ def write_curves(drawn: result.Run | result.Comparison, settings: Settings) -> N
 
 
 def _warn(notes: Sequence[Note]) -> None:
-    """A dict of arrays has no place for notes, and a filled gap must not pass unseen."""
+    """Issues the notes as warnings, since a dict of arrays has no place for them."""
     for note in notes:
         warnings.warn(note.message, stacklevel=3)
 

@@ -1,4 +1,4 @@
-"""Ties an expression to a file: its names to columns, and each column to the way in which it is read."""
+"""Matches an expression's names to a file's columns, and decides whether each is read as numbers, text or dates."""
 
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ from mlfit.readers.cells import GAP_CELLS, any_of, clean
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.names import Names
 
-# Beside such a string, a cell that says NA may be Namibia, or the very thing that is looked for.
+# In a column that is compared with such a string, NA is ordinary text: it may be Namibia, or the string itself.
 _LIKE_A_GAP = re.compile(f"{CAPITAL_CODE}|{any_of(GAP_CELLS)}", re.IGNORECASE)
 
 
@@ -42,7 +42,7 @@ def resolver(columns: Sequence[str]) -> Resolve:
 
 
 def spelled_columns(tree: Node) -> set[str]:
-    """Those that are read from their text, whatever they hold."""
+    """The columns that the expression reads from their text, even if they hold numbers."""
     compared = (test for test in _tests(tree) if any(side.kind == "string" for side in test.operands))
     return {*_dated(tree), *(name for test in compared for name in test.columns())}
 
@@ -52,6 +52,7 @@ def _dated(tree: Node) -> set[str]:
 
 
 def _tests(tree: Node) -> Iterator[Node]:
+    """The comparisons and the calls of is.na, with each %in% taken apart into equalities."""
     for node in tree.walk():
         if is_membership(node):
             yield from equalities(node)
@@ -60,12 +61,12 @@ def _tests(tree: Node) -> Iterator[Node]:
 
 
 class Binder:
-    """Gathers the columns that its expressions read as dates, or as TRUE and FALSE."""
+    """Makes expressions of trees, and records which columns they read as dates, or as TRUE and FALSE."""
 
     def __init__(self, columns: Mapping[str, Column], categorical: Container[str]) -> None:
         self._columns, self._categorical = columns, categorical
         self._dates: set[str] = set()
-        self._numbers: set[str] = set()  # that are read as such outside a function of dates
+        self._numbers: set[str] = set()  # the columns that are used as numbers, outside any function of dates
 
     def as_number(self, column: str) -> str:
         self._numbers.add(column)
@@ -93,6 +94,7 @@ class Binder:
         return expression
 
     def conversions(self, chunks: Source[Chunk], date_format: str | None) -> tuple[tuple[str, str], ...]:
+        """Each column that must be converted to numbers, with its date format or LOGICAL."""
         holding = {name: self._columns[name].content for name in sorted(self._numbers)}
         for name in (name for name in holding if name in self._dates and holding[name] == Content.NUMBERS):
             raise UsageError(f"{quoted(name)} is used both as a date and as a number. Write days({name}).")

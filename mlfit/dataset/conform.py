@@ -1,4 +1,4 @@
-"""Makes a chunk's columns the kinds that a model takes them as."""
+"""Converts a chunk's columns to numbers or to text, as a model needs them."""
 
 import shlex
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ def _numbers(chunk: Chunk, name: str) -> Floats:
 
 
 def _fault(cell: str, column: Text, name: str, style: Style, unit: str) -> str:
-    """What is wrong with a cell, and a remedy that would mend it."""
+    """The rest of a message about a cell that is not a number: what is wrong, and how to mend it."""
     alone, typed = tidied(arrow.to_strings([cell])), shlex.quote(name)
     if clean(cell) == name:
         return "is not a number. The header comes again here. Delete it, or give each of the joined files on its own."

@@ -10,11 +10,10 @@ import numpy as np
 from mlfit import progress
 from mlfit.dataset.engine import Engine
 from mlfit.dataset.gaps import drop_unusable_rows, settle_gaps
-from mlfit.dataset.ranges import check_ranges
 from mlfit.dataset.reading import Table, read_test, read_training
 from mlfit.dataset.recipe import Recipe
 from mlfit.dataset.split import Fold, Shuffle, chosen, passed_over
-from mlfit.dataset.target import Target, learn_target
+from mlfit.dataset.target import Target, check_ranges, learn_target
 from mlfit.dataset.validation import choose_splitter
 from mlfit.errors import DataError, place
 from mlfit.execution.source import Source
@@ -97,12 +96,12 @@ def load_dataset(settings: Settings, engine: Engine) -> Dataset:
     if test is not None:
         check(test)  # now, and not after a long fit
     if settings.model.cv:
-        train = choose_splitter(recipe).deal(train, settings.model.cv)
+        train = choose_splitter(recipe).with_folds(train, settings.model.cv)
     return Dataset(train, test, family, recipe, notes)
 
 
 def _refuse_if_all_left_out(table: Table) -> None:
-    """An intercept alone is a model only if that is what was asked for."""
+    """Refuses to fit an intercept alone if that is only because every feature was left out."""
     left_out = [note for note in table.notes if note.kind == "left-out"]
     if left_out and not (
         table.schema.numbers or table.schema.texts or table.schema.absorbed or table.precedent.is_libsvm

@@ -4,19 +4,15 @@ import re
 from functools import cache
 
 from mlfit.errors import UsageError, quoted
+from mlfit.readers.cells import MONTH_NAMES, WEEKDAY
 
-# What a column's cells showed of 01/02/2024. Any other format is a user's, in the notation of strptime.
+# The order of day and month that a column's cells show. Any other format is --date-format's, written as for strptime.
 DAY_FIRST, MONTH_FIRST, UNSETTLED = "day first", "month first", "unsettled"
 
-_MONTH_NAMES = (
-    "jan(?:uary?)?", "feb(?:ruary?)?", "mar(?:ch)?|märz?", "apr(?:il)?", "ma[iy]", "jun[ei]?", "jul[iy]?",
-    "aug(?:ust)?", "sep(?:t|tember)?", "o[ck]t(?:ober)?", "nov(?:ember)?", "de[cz](?:ember)?",
-)  # fmt: skip
 _DAY, _MONTH, _HOUR = "(?P<day>00?)", "(?P<month>00?)", "(?P<hour>00?)"
 _YEAR, _SHORT_YEAR, _ANY_YEAR = "(?P<year>0000)", "(?P<year>00)", "(?P<year>0000|00)"
-_NAME = rf"(?P<name>{'|'.join(_MONTH_NAMES)})\.?"
+_NAME = rf"(?P<name>{'|'.join(MONTH_NAMES)})\.?"
 _ORDINAL = rf"{_DAY}(?:st|nd|rd|th|\.)?"
-_WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _FRACTION = "(?P<fraction>0{1,9})0*"
 _HALF = "(?P<half>[ap]m)"
 _ZONE = "(?:z|utc|gmt|(?P<sign>[+-])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)"
@@ -42,7 +38,7 @@ _OTHERS = (
     f"{_YEAR}-{_MONTH}-{_DAY}t{_TIME}/0000-00-00t.+",  # an interval counts from its start
 )
 _DIRECTIVES = {
-    "Y": _YEAR, "y": _SHORT_YEAR, "m": _MONTH, "b": _NAME, "B": _NAME, "d": _DAY, "a": _WEEKDAY, "A": _WEEKDAY,
+    "Y": _YEAR, "y": _SHORT_YEAR, "m": _MONTH, "b": _NAME, "B": _NAME, "d": _DAY, "a": WEEKDAY, "A": WEEKDAY,
     "H": _HOUR, "I": _HOUR, "p": _HALF, "M": "(?P<minute>00?)", "S": "(?P<second>00?)", "f": _FRACTION, "z": _ZONE,
     "%": "%",
 }  # fmt: skip
@@ -50,15 +46,15 @@ _DIRECTIVES = {
 
 @cache
 def layouts(date_format: str) -> list[re.Pattern[bytes]]:
-    """The format's own layout, and then those that can be read in only one way."""
+    """The patterns to try: the format's own, and then those that are unambiguous."""
     dates = [_BY_ORDER[date_format], *_PLAIN_DATES] if date_format in _BY_ORDER else _PLAIN_DATES
-    patterns = [f"(?:{_WEEKDAY},? )?{date}{_AND_TIME}" for date in dates] + list(_OTHERS)
+    patterns = [f"(?:{WEEKDAY},? )?{date}{_AND_TIME}" for date in dates] + list(_OTHERS)
     given = [] if date_format in (*_BY_ORDER, UNSETTLED) else [_given_layout(date_format)]
     return given + [re.compile(pattern.encode()) for pattern in patterns]
 
 
 def month_number(name: bytes) -> int:
-    return next(number for number, names in enumerate(_MONTH_NAMES, 1) if re.fullmatch(names.encode(), name))
+    return next(number for number, names in enumerate(MONTH_NAMES, 1) if re.fullmatch(names.encode(), name))
 
 
 def _given_layout(date_format: str) -> re.Pattern[bytes]:

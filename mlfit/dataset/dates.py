@@ -26,33 +26,35 @@ SECONDS_IN_A_DAY = 86_400
 _TO_SHAPE = bytes.maketrans(b"123456789", b"000000000")
 _NEEDS_AN_ORDER = r"(?:[a-z]+,? )?\d{1,2}[-/.]\d{1,2}[-/.]\d\d.*"
 _FIRST_SHORT_YEAR = 1969  # as in POSIX strptime
-_ASK = "Give --date-format, such as %d/%m/%Y or %m/%d/%Y."
+_REMEDY = "Give --date-format, such as %d/%m/%Y or %m/%d/%Y."
 
 
 class Moments(NamedTuple):
-    """NaN is a gap."""
+    """The date and time in each row of a column. NaN is a gap."""
 
     clock: Floats  # seconds since 1970, by the date and time as they are written
-    ahead: Floats  # the seconds by which that clock is ahead of UTC, or 0 if no zone is written
+    utc_offset: Floats  # the seconds by which that clock is ahead of UTC, or 0 if no zone is written
 
 
 def settle_date_format(chunks: Source[Chunk], column: str, given: str | None) -> str:
-    """How to read the column. All its cells together decide whether 01/02/2024 has its day or its month first."""
+    """The column's format. All its cells together decide whether 01/02/2024 has its day or its month first."""
     if given is not None:
         layouts(given)
         return given
-    shown = dict(reversed(chunks.sum(partial(_evidence, column))))
+    shown = dict(reversed(chunks.sum(partial(_find_orders, column))))
     if DAY_FIRST in shown and MONTH_FIRST in shown:
         raise DataError(f"{shown[DAY_FIRST]} has its day first, but {shown[MONTH_FIRST]} has its month first.")
     if list(shown) == [UNSETTLED]:
-        raise DataError(f"{shown[UNSETTLED]} may have its day or its month first, and no other cell settles it. {_ASK}")
+        raise DataError(
+            f"{shown[UNSETTLED]} may have its day or its month first, and no other cell settles it. {_REMEDY}"
+        )
     return DAY_FIRST if DAY_FIRST in shown else MONTH_FIRST if MONTH_FIRST in shown else UNSETTLED
 
 
 def to_days(chunk: Chunk, column: str, date_format: str) -> Floats:
     """Days since 1970 in UTC, with fractions. NaN is a gap."""
-    clock, ahead = to_moments(chunk, column, date_format)
-    return (clock - ahead) / SECONDS_IN_A_DAY
+    clock, utc_offset = to_moments(chunk, column, date_format)
+    return (clock - utc_offset) / SECONDS_IN_A_DAY
 
 
 def to_moments(chunk: Chunk, column: str, date_format: str) -> Moments:
@@ -67,14 +69,14 @@ def to_moments(chunk: Chunk, column: str, date_format: str) -> Moments:
             read[:, unread] = np.where(day_first[0] == month_first[0], day_first, np.nan)
         for row in np.flatnonzero((is_wrong & np.isnan(read[0]))[text.codes])[:1]:
             how = "" if date_format == UNSETTLED else f" ({date_format})"
-            raise DataError(f"{_cell(chunk, row, column)} cannot be read as a date{how}. {_ASK}")
+            raise DataError(f"{_cell(chunk, row, column)} cannot be read as a date{how}. {_REMEDY}")
     if chunk.style.na:
         read[0, arrow.matches(spellings, any_of(chunk.style.na))] = np.nan
     return Moments(*read[:, text.codes])
 
 
 def days_of(text: str) -> float:
-    """Of one date that can be read in only one way, by its own clock. NaN for anything else."""
+    """Days since 1970 of one unambiguous date, ignoring its time zone. NaN for any other text."""
     return float(_read(tidied(arrow.to_strings([text])), UNSETTLED)[0, 0]) / SECONDS_IN_A_DAY
 
 
@@ -82,7 +84,7 @@ def _cell(chunk: Chunk, row: int, column: str) -> str:
     return f"{chunk.place(row, column)}: {quoted(chunk.texts[column].cell(row))}"
 
 
-def _evidence(column: str, chunk: Chunk) -> list[tuple[str, str]]:
+def _find_orders(column: str, chunk: Chunk) -> list[tuple[str, str]]:
     """The first cell that can only have its day first, or only its month, and the first that reads both ways."""
     text = chunk.texts[column]
     spellings = tidied(text.spellings)
@@ -114,7 +116,7 @@ def _read(spellings: pa.Array, date_format: str) -> Floats:
 
 
 def _moments(found: re.Match[bytes], text: Ints, starts: Ints) -> tuple[Floats, Ints]:
-    """Of the cells at `starts`, which all have the shape that was matched."""
+    """The fields of Moments for the cells at `starts`, which all have the shape that was matched."""
     fields = {name: value for name, value in found.groupdict().items() if value}
 
     def number(name: str, otherwise: int = 0) -> Ints:
@@ -139,5 +141,5 @@ def _moments(found: re.Match[bytes], text: Ints, starts: Ints) -> tuple[Floats, 
         hour = hour % 12 + 12 * (fields["half"] == b"pm")
     fraction = number("fraction") / 10 ** len(fields.get("fraction", b""))
     clock = SECONDS_IN_A_DAY * days + 3600 * hour + 60 * minute + second + fraction
-    ahead = (3600 * number("zone_hour") + 60 * number("zone_minute")) * (-1 if fields.get("sign") == b"-" else 1)
-    return np.where(is_valid, clock, np.nan), ahead
+    utc_offset = (3600 * number("zone_hour") + 60 * number("zone_minute")) * (-1 if fields.get("sign") == b"-" else 1)
+    return np.where(is_valid, clock, np.nan), utc_offset

@@ -48,7 +48,7 @@ class Engine:
         return Request(columns, frozenset(keep_text), *sizes)
 
     def load(self, files: Iterable[OpenFile]) -> Source[Chunk]:
-        """Each file stays open only until the next is drawn."""
+        """Reads the files in turn. Each need stay open only until the next is asked for."""
         if self._cluster is None:
             return LocalSource(self._parses(files), self.threads, self.budget)
         remote = [_RemoteFile.of(file) for file in files]

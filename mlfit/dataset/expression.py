@@ -23,7 +23,7 @@ from mlfit.readers.chunk import Chunk
 
 @dataclass(frozen=True)
 class Expression:
-    """A string that is compared with any column but one of `words` is a date."""
+    """An expression, and how it reads text. A string compared with a column outside `words` is a date."""
 
     text: str
     words: tuple[str, ...] = ()  # the columns that are compared as text
@@ -50,7 +50,7 @@ class Expression:
         return list(dict.fromkeys(node.value for node in self._leaves(self.tree) if node.kind == "column"))
 
     def _leaves(self, node: Node) -> Iterator[Node]:
-        """Those that are numbers."""
+        """The leaves that have numeric values, which are all but those in tests of text."""
         if not node.operands:
             yield node
         elif not self.tests_words(node):
@@ -70,7 +70,7 @@ class Expression:
         )
 
     def gap_words(self, column: str, test: Node | None = None) -> tuple[str, ...]:
-        """Beside those of --na."""
+        """The cells that are gaps in a column of text, besides those that --na names."""
         return () if column in self.exact and not (test and test.is_call("is.na")) else GAP_CELLS
 
     def word_gaps(self, chunk: Chunk, column: str, test: Node | None = None) -> Mask:
@@ -100,7 +100,7 @@ class Expression:
             return np.broadcast_to(value(self.tree), chunk.rows)
 
     def finite_values(self, chunk: Chunk, numbers: Callable[[str], Floats], name: str) -> Floats:
-        """NaN only where a gap is the cause."""
+        """As `values`, but refuses a value that is not finite unless a gap is the cause. That one is NaN."""
         values = self.values(chunk, numbers)
         if (is_finite := np.isfinite(values)).all():
             return values

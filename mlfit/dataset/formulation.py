@@ -1,4 +1,4 @@
-"""A formula on a file: its terms, once it is known what the columns hold, and the schema that they need."""
+"""Applies a formula to a file: finds its terms, once it is known what the columns hold, and the schema they need."""
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
@@ -45,7 +45,7 @@ def read_formula(text: str, header: Sequence[str], others: Sequence[str], texts:
 
 
 def spelled_in(formula: Formula) -> set[str]:
-    """The columns that it reads from their text, whatever they hold."""
+    """The columns that the formula reads from their text, even if they hold numbers."""
     variables = [formula.response, *formula.variables]
     factors = {variable.column for variable in variables if variable.column and variable.has_levels}
     return factors.union(*(spelled_columns(variable.expression) for variable in variables))
@@ -60,21 +60,21 @@ def formulate(
     chunks: Source[Chunk],
     data: DataSettings,
 ) -> tuple[Schema, Formulation]:
-    """The dot stands for the features of the schema. In the one returned, they are the formula's and the prose."""
+    """The dot stands for the features of `schema`. The schema returned has those of the formula and of --text."""
 
     def in_order(names: Container[str]) -> tuple[str, ...]:
         return tuple(name for name in dict.fromkeys(header) if name in names)
 
     text, binder = data.formula or "", Binder(columns, categorical)
-    wordy = {name for name, column in columns.items() if column.content in (Content.WORDS, Content.DATES)}
-    formula = read_formula(text, header, in_order({*schema.numbers, *schema.texts}), wordy | categorical)
+    non_numeric = {name for name, column in columns.items() if column.content in (Content.WORDS, Content.DATES)}
+    formula = read_formula(text, header, in_order({*schema.numbers, *schema.texts}), non_numeric | categorical)
     numbers, texts, with_gap_words, expressions = set[str](), set(prose), set[str](), {}
     with pointing_into("--formula", text):
         for variable in formula.variables:
             if variable.column and variable.has_levels:
                 texts.add(variable.column)
-                with_gap_words |= {variable.column} - wordy - categorical  # NA among numbers, as in R
-            elif variable.column and variable.column not in wordy:
+                with_gap_words |= {variable.column} - non_numeric - categorical  # NA among numbers, as in R
+            elif variable.column and variable.column not in non_numeric:
                 numbers.add(binder.as_number(variable.column))
             else:
                 expression = expressions[variable] = binder.bind(variable.expression)

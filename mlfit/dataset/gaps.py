@@ -20,24 +20,24 @@ from mlfit.readers.chunk import Chunk
 def drop_unusable_rows(
     chunks: Source[Chunk], schema: Schema, file: str, policy: str = "drop", is_target_a_guess: bool = False
 ) -> tuple[Source[Chunk], list[Note]]:
-    """Those that lack a value that cannot be filled, and those that carry no information."""
+    """Drops the rows that lack a value that cannot be filled, or whose weight, exposure or trials are zero."""
     marks = {key: _gap_marks(chunks, key) for key in schema.text_keys if key not in schema.exact_keys}
 
-    def count(chunk: Chunk) -> tuple[int, Counter[_Fault]]:
-        faults = _faults(chunk, schema, marks)
-        for (name, is_gap), rows in faults.items():
+    def count(chunk: Chunk) -> tuple[int, Counter[_Reason]]:
+        reasons = _reasons_to_drop(chunk, schema, marks)
+        for (name, is_gap), rows in reasons.items():
             if is_gap and policy == "error" and name != schema.target and rows.any():
                 raise _missing(chunk.place(int(rows.argmax()), name))
-        return chunk.rows, Counter({fault: int(rows.sum()) for fault, rows in faults.items() if rows.any()})
+        return chunk.rows, Counter({reason: int(rows.sum()) for reason, rows in reasons.items() if rows.any()})
 
     def usable(chunk: Chunk) -> Chunk:
-        return chunk.where(~np.any(list(_faults(chunk, schema, marks).values()), axis=0))
+        return chunk.where(~np.any(list(_reasons_to_drop(chunk, schema, marks).values()), axis=0))
 
     rows, counts = chunks.sum(count)
     if counts.total() == rows:
         name, is_gap = next(reversed(counts))
         raise DataError(f"{file}: no row has {f'a value of {name}' if is_gap else f'a value of {name} above zero'}.")
-    if is_target_a_guess and 2 * (no_target := counts[_Fault(schema.target, is_gap=True)]) > rows:
+    if is_target_a_guess and 2 * (no_target := counts[_Reason(schema.target, is_gap=True)]) > rows:
         raise DataError(
             f"{file}: {no_target} of {rows} rows have nothing in the last column, {quoted(schema.target)}. "
             "Name the column to predict with --target."
@@ -49,7 +49,7 @@ def drop_unusable_rows(
     return chunks.map(usable).stored(release=True) if notes else chunks, notes
 
 
-class _Fault(NamedTuple):
+class _Reason(NamedTuple):
     column: str
     is_gap: bool  # or else a zero
 
@@ -60,21 +60,21 @@ def _gap_marks(chunks: Source[Chunk], key: str) -> list[str]:
     return [word for word in GAP_WORDS if not (word == "NA" and is_na_a_code(*counts))]
 
 
-def _faults(chunk: Chunk, schema: Schema, marks: Mapping[str, list[str]]) -> dict[_Fault, Mask]:
-    """Each row has at most one."""
-    faults, is_usable = {}, np.ones(chunk.rows, bool)
+def _reasons_to_drop(chunk: Chunk, schema: Schema, marks: Mapping[str, list[str]]) -> dict[_Reason, Mask]:
+    """The rows to drop for each reason. A row is listed only under the first reason that applies."""
+    reasons, is_usable = {}, np.ones(chunk.rows, bool)
     needed = [schema.target, *schema.offsets, schema.trials, *schema.numeric_keys, *schema.text_keys]
     for name in dict.fromkeys(name for name in needed if name and chunk.has(name)):
         lacks = schema.lacks(chunk, name) | (name in marks and chunk.texts[name].is_any_of(marks[name]))
-        rows = faults[_Fault(name, is_gap=True)] = is_usable & lacks
+        rows = reasons[_Reason(name, is_gap=True)] = is_usable & lacks
         is_usable &= ~rows
     for name in dict.fromkeys(name for name in (schema.weights, schema.exposure, schema.trials) if name):
         if chunk.has(name):
-            rows = faults[_Fault(name, is_gap=False)] = is_usable & (chunk.column(name) == 0)
+            rows = reasons[_Reason(name, is_gap=False)] = is_usable & (chunk.column(name) == 0)
             if name != schema.weights:
                 refuse_events_without(name, chunk.where(rows), schema.target)
             is_usable &= ~rows
-    return faults
+    return reasons
 
 
 def refuse_events_without(amount: str, chunk: Chunk, target: str) -> None:

@@ -24,7 +24,7 @@ _SMALL_TABLE = 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Numbers in ascending order, or words."""
+    """The sorted distinct values of a column, which are numbers or words."""
 
     column: str
     values: pa.Array
@@ -52,7 +52,7 @@ class Groups:
 
     @cached_property
     def _table(self) -> Ints | None:
-        """Most keys are whole numbers with few gaps, and looking those up beats a search."""
+        """Each value's position, by its distance from the least. That is faster than a search, for dense integers."""
         steps = (values := arrow.to_numpy(self.values)) - values[0]
         if steps[-1] > max(_SMALL_TABLE, 8 * len(steps)) or (steps != np.floor(steps)).any():
             return None
@@ -99,7 +99,7 @@ class _GroupSet:
 
 
 def _in_lower_case(spellings: pa.Array, column: str) -> pa.Array:
-    """Acme and ACME are one firm. Identifiers such as 001xA3 and 001xa3 may well be two."""
+    """Merges letter cases, as of Acme and ACME. Refuses identifiers such as 001xA3 and 001xa3, which may differ."""
     lowered = pc.utf8_lower(spellings).dictionary_encode()
     codes = arrow.to_numpy(lowered.indices)
     shared = np.flatnonzero(np.bincount(codes)[codes] > 1)

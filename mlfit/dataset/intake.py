@@ -1,4 +1,4 @@
-"""Takes a file's chunks to what a schema needs, in two steps.
+"""Converts a file's chunks to the columns that a schema needs, in two steps.
 
 The first leaves every row in place, so that the table can be checked as a whole. The second applies --where, and only
 then reads dates and computes the target, which need not be possible in the rows that it leaves out.
@@ -32,10 +32,12 @@ class Intake(NamedTuple):
 
     @property
     def required(self) -> list[str]:
-        """Of a file of test rows."""
+        """The columns that a file of test rows must have."""
         return list(dict.fromkeys([*self.schema.required, *(self.where.test.tree.columns() if self.where else ())]))
 
     def with_numbers(self, chunks: Source[Chunk], units: tuple[tuple[str, str], ...]) -> Source[Chunk]:
+        """The first step, which parses the numbers."""
+
         def conformed(chunk: Chunk) -> Chunk:
             return conform(replace(chunk, style=chunk.style._replace(units=units)) if units else chunk, numbers, texts)
 
@@ -46,6 +48,7 @@ class Intake(NamedTuple):
         return chunks
 
     def completed(self, chunks: Source[Chunk], file: str) -> tuple[Source[Chunk], list[Note]]:
+        """The second step."""
         notes = []
         if self.where:
             chunks, note = self.where.passing(chunks, file)

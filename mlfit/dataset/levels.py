@@ -46,7 +46,7 @@ class Levels:
 
     @cached_property
     def numbers(self) -> dict[Decimal, int]:
-        """The levels that are numbers, unless two spell the same one."""
+        """The position of each level that is a number, by its value. UNSEEN if two levels spell the same one."""
         found: dict[Decimal, int] = {}
         for position, name in enumerate(self.names):
             if _NUMBER.fullmatch(name):
@@ -75,7 +75,7 @@ class Levels:
         return self.find_folded(name)
 
     def find_folded(self, name: str) -> int:
-        """The position of another letter case of this name."""
+        """The position of the level that differs from this name only in letter case, or UNSEEN, or AMBIGUOUS."""
         if self.exact or (position := self._folded.get(name.casefold())) is None:
             return UNSEEN
         return AMBIGUOUS if is_short_code(name.casefold(), self._folded) else position
@@ -147,7 +147,7 @@ def _sort_key(name: str) -> tuple[bool, float, str]:
 
 
 def is_short_code(folded: str, all_folded: Container[str]) -> bool:
-    """Aa and aa may be two genotypes, but beside a yes, No and no are one word."""
+    """Whether letter case may matter, as in the genotypes Aa and aa. Beside a yes, No and no are one word."""
     return len(folded) <= 2 and folded.isascii() and folded.isalpha() and not (folded == "no" and "yes" in all_folded)
 
 

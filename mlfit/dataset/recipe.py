@@ -1,4 +1,4 @@
-"""What is settled about the columns before any rows are set aside."""
+"""What is decided about the columns before the rows are split. Every fold learns its terms from it."""
 
 from typing import NamedTuple
 

@@ -1,16 +1,17 @@
 """Which column is the target, which are features, and which are left out."""
 
+import math
 import shlex
 from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
+from mlfit import limits
 from mlfit.dataset.binding import spelled_columns
-from mlfit.dataset.degree import check_degree, growth
 from mlfit.dataset.formulation import read_formula, spelled_in
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.survey import Column, Content
 from mlfit.dataset.where import read_where
-from mlfit.errors import DataError, UsageError, listed, quoted
+from mlfit.errors import DataError, UsageError, counted, listed, quoted
 from mlfit.formula.expansion import Formula
 from mlfit.formula.syntax import Node
 from mlfit.notes import Note
@@ -35,13 +36,9 @@ class Choices(NamedTuple):
     absorbed: list[str]
     group: str | None
     order: str | None
-    prose: list[str]
+    prose: list[str]  # the columns of --text
     where: Node | None
-    formula: Formula | None = None  # as the header alone shows it: without levels, and with nothing left out of its dot
-
-    @property
-    def selects(self) -> bool:
-        return bool(self.features or self.formula)
+    formula: Formula | None = None  # expanded from the header alone, before it is known what the columns hold
 
     @property
     def factors(self) -> set[str]:
@@ -55,7 +52,7 @@ class Choices(NamedTuple):
         return list(dict.fromkeys([*self.clusters, *self.absorbed, *filter(None, (self.group, self.order))]))
 
     @property
-    def others(self) -> set[str]:
+    def other_uses(self) -> set[str]:
         """The columns that an option gives another use. They are features only if they are also named as such."""
         return {*filter(None, (self.weights, self.offset, self.exposure, self.trials)), *self.keys}
 
@@ -72,29 +69,28 @@ class Choices(NamedTuple):
         return {*self.categorical, *self.prose, *in_where, *(spelled_in(self.formula) if self.formula else ())}
 
     def growth(self, numeric: int) -> float:
-        """How many features each of this many numeric columns will become."""
+        """How many features each column will become, if there are this many numeric ones."""
         if self.formula:
             return max(self.formula.width / (len(self.features) or 1), 1.0)
-        # Less the target and the others, which may be among them: this never refuses what would fit.
-        check_degree(max(numeric - 1 - len(self.others), 0), self.degree)
-        return growth(numeric, self.degree)
+        # The target and the columns with other uses may be among them, so this never refuses a model that would fit.
+        check_degree(max(numeric - 1 - len(self.other_uses), 0), self.degree)
+        return count_products(numeric, self.degree) / numeric if numeric else 1.0
+
+    def can_be_target(self, name: str, reader: Reader) -> bool:
+        return name not in (*self.other_uses, *self.prose, *reader.row_names)
 
     def to_read(self, reader: Reader) -> list[str]:
+        """The columns to parse. Without --target, the last ones are read as far back as one that has values."""
         columns = [name for name in reader.columns if name not in self.dropped]
-        needed = {
-            self.target,
-            *self.others,
-            *self.named,
-            *self.categorical,
-            *(self.features if self.selects else columns),
-        }
+        features = self.features if self.features or self.formula else columns
+        needed = {self.target, *self.other_uses, *self.named, *self.categorical, *features}
         needed.update(self.where.columns() if self.where else ())
         if self.formula:
             needed.update(self.formula.response.expression.columns())
         elif self.target is None:
             for name in reversed(columns):
                 needed.add(name)
-                if name not in reader.empty and name not in (*self.others, *self.prose, *reader.row_names):
+                if name not in reader.empty and self.can_be_target(name, reader):
                     break
         return [name for name in reader.columns if name in needed]
 
@@ -147,7 +143,7 @@ def resolve_choices(settings: DataSettings, reader: Reader) -> Choices:
 
 
 def _with_formula(choices: Choices, text: str, header: Sequence[str]) -> Choices:
-    taken = {*choices.dropped, *choices.others, *choices.prose}
+    taken = {*choices.dropped, *choices.other_uses, *choices.prose}
     formula = read_formula(text, header, [name for name in header if name not in taken])
     response, features = formula.response, formula.columns()
     used = {*features, *response.expression.columns()}
@@ -191,14 +187,14 @@ def _refuse_double_uses(choices: Choices) -> None:
 
 
 def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices) -> tuple[Schema, list[Note]]:
-    """With a formula, the features are those that its dot stands for."""
+    """The schema, and notes on what is left out. With a formula, its features are what the dot stands for."""
     names = [name for name in reader.columns if name in columns and name not in choices.dropped]
     target, target_is_text = _choose_target(reader, names, columns, choices)
     named, labels = choices.named, {*choices.categorical, *choices.prose}
     if choices.formula:
-        candidates, kept = {*choices.features} - choices.others - {*choices.prose}, labels
+        candidates, kept = {*choices.features} - choices.other_uses - {*choices.prose}, labels
     else:
-        candidates, kept = named if choices.features else named | {*names} - choices.others, named
+        candidates, kept = named if choices.features else named | {*names} - choices.other_uses, named
     numbers, texts = [], []
     left_out: dict[str, list[str]] = {}
     for name in names:
@@ -238,7 +234,7 @@ def assign_roles(reader: Reader, columns: Mapping[str, Column], choices: Choices
 def _choose_target(
     reader: Reader, names: list[str], columns: Mapping[str, Column], choices: Choices
 ) -> tuple[str, bool]:
-    """Its name, and whether it is text."""
+    """The target's name, and whether it is text."""
     if choices.formula and choices.target is None:
         return choices.formula.response.label, False
     target = choices.target or _default_target(reader, names, columns, choices)
@@ -251,11 +247,7 @@ def _choose_target(
 
 def _default_target(reader: Reader, names: list[str], columns: Mapping[str, Column], choices: Choices) -> str:
     for name in reversed(names):
-        if columns[name].content != Content.NOTHING and name not in (
-            *choices.others,
-            *choices.prose,
-            *reader.row_names,
-        ):
+        if columns[name].content != Content.NOTHING and choices.can_be_target(name, reader):
             return name
     raise DataError(f"{reader.file}: no column has values to be the target.")
 
@@ -275,3 +267,16 @@ def _how_to_use(reason: str, column: str, response: str) -> str:
         return ""
     date = Node("column", column).spelled(exactly=True)
     return f" To use one, give --formula {shlex.quote(f'{response} ~ . + days({date}) + month({date})')}."
+
+
+def count_products(features: int, degree: int) -> int:
+    """How many features --degree makes, which is known before any row is read."""
+    return math.comb(features + degree, degree) - 1
+
+
+def check_degree(features: int, degree: int) -> None:
+    if degree > 1 and (products := count_products(features, degree)) > limits.PRODUCTS:
+        raise UsageError(
+            f"--degree {degree} makes {products} products of {counted(features, 'feature')}, over the limit of "
+            f"{limits.PRODUCTS}. Lower it, or choose fewer with --features."
+        )

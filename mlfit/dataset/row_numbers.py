@@ -16,14 +16,14 @@ _LEAST_DENSITY = 0.25  # the share of a count's values that are still there when
 _LEAST_CHANCE = 0.001
 
 _IDENTIFIER = re.compile(r"(.* )?(row)?id|id .*|(row ?)names?|unnamed \d+( \d+)?")
-# Alone or after a word for a row. `week no` and `atomic number` measure something.
+# A word for a count must stand alone or follow a word for a row, since `week no` and `atomic number` are features.
 _ROW = "row|line|obs|observation|case|record|entry|item|sample|subject|patient|respondent|serial|seq|sequence|lfd"
 _COUNT = "index|idx|no|nr|nro|num|number|numero|#"
 _COUNTER = re.compile(f"(({_ROW}|s[lr]?) ?)?({_COUNT})|{_ROW}|instant")
 
 
 def find_row_numbers(chunks: Source[Chunk], names: Sequence[str]) -> list[str]:
-    """Those whose name says so, and whose values are whole and differ within each file, in whatever order."""
+    """The columns that are named like row numbers, and whose values are whole and distinct within each file."""
     words = {name: _words(name) for name in names}
     names = [name for name in names if _IDENTIFIER.fullmatch(words[name]) or _COUNTER.fullmatch(words[name])]
     if not names or (starts := [0, *accumulate(chunks.collect(lambda chunk: chunk.rows))])[-1] < _FEWEST_ROWS:
@@ -50,7 +50,7 @@ def _words(name: str) -> str:
 
 
 def _is_a_count(values: Floats, rows: int) -> bool:
-    """A price index, or NO in the air, may also be whole and distinct."""
+    """Whether distinct whole numbers are dense enough to count rows, unlike a price index or a level of NO gas."""
     if np.ptp(values) < rows:
         return True
     # As in the birthday problem, n draws from 1 to m all differ with a chance of about exp(-n^2 / 2m).

@@ -16,15 +16,15 @@ from mlfit.readers.chunk import Chunk
 class Schema:
     target: str
     target_is_text: bool
-    numbers: tuple[str, ...]  # that terms read
-    texts: tuple[str, ...]
+    numbers: tuple[str, ...]  # the columns that terms read as numbers
+    texts: tuple[str, ...]  # and as text
     weights: str | None = None
     offset: str | None = None
     exposure: str | None = None
     trials: str | None = None
-    numeric_keys: tuple[str, ...] = ()  # that group or order the training rows
+    numeric_keys: tuple[str, ...] = ()  # a key is a column that groups or orders the training rows
     text_keys: tuple[str, ...] = ()
-    exact_keys: tuple[str, ...] = ()  # the texts among them that are taken as written
+    exact_keys: tuple[str, ...] = ()  # the text keys in which letter case counts
     absorbed: tuple[str, ...] = ()  # the keys that predictions need too
     conversions: tuple[tuple[str, str], ...] = ()  # the numbers that are written as dates, or as TRUE and FALSE
     with_gap_words: tuple[str, ...] = ()  # the texts in which an empty cell or NA is a gap, and not a level
@@ -48,6 +48,7 @@ class Schema:
 
     @property
     def scored_numbers(self) -> list[str]:
+        """The columns that predictions need as numbers."""
         return [*self.numbers, *self.offsets, *(key for key in self.absorbed if key in self.numeric_keys)]
 
     @property
@@ -76,6 +77,7 @@ class Schema:
 
     @property
     def optional(self) -> list[str]:
+        """The columns that a file of test rows may lack: the weights, unless they have another use too."""
         return (
             [self.weights] if self.weights and self.weights not in (*self.scored_numbers, *self._target_numbers) else []
         )
@@ -87,7 +89,7 @@ class Schema:
         return list(dict.fromkeys([*self.scored_numbers, *self.scored_texts, *measured]))
 
     def conform(self, chunk: Chunk) -> Chunk:
-        """With the target as one more column, if it is computed."""
+        """The chunk with its columns converted, and with the target added if it is computed."""
         chunk = conform(chunk, self.all_numbers, self.all_texts, self.conversions)
         if self.response is None:
             return chunk
@@ -110,12 +112,13 @@ class Schema:
         return offsets if exposures is None else offsets + np.log(exposures)
 
     def lacks(self, chunk: Chunk, name: str) -> Mask:
+        """The rows that have no value in this column."""
         if name in chunk.numeric and name not in self.text_keys:
             return np.isnan(chunk.column(name))
         return chunk.texts[name].read(chunk.style).kinds == Kind.EMPTY
 
     def gap_words(self, name: str) -> tuple[str, ...]:
-        """In a column of text, beside those of --na."""
+        """The cells that are gaps in a column of text, besides those that --na names."""
         return GAP_CELLS if name in self.with_gap_words else ()
 
     def gaps(self, chunk: Chunk) -> dict[str, Mask]:

@@ -1,4 +1,4 @@
-"""What kind of thing each column holds, judged on all of its cells."""
+"""Decides whether each column holds numbers, words or dates, from all of its cells."""
 
 import zlib
 from collections import Counter
@@ -21,9 +21,9 @@ from mlfit.readers.units import split_units
 
 _MOST_SPELLINGS = 20_000
 _FEWEST_SPELLINGS = 200  # which count the distinct ones to within 1 / sqrt(200), or 7%
-_TALLIES_IN_HAND = 8  # of one column: the sum so far, those of each thread, and what is waiting to be merged
+_TALLIES_AT_ONCE = 8  # of one column: the sum so far, those of each thread, and what is waiting to be merged
 _LONGEST_SPELLING = 200  # bytes: half of what the engine allows for each level
-_MANY = 20  # more distinct values than a set of labels usually has
+_MOST_LABELS = 20  # a set of labels seldom has more distinct values
 _CODE = r"(?-i:0|(?:\d|1[0-2])[A-Zabceo]|\d+[A-Z]{4,})"  # 3D, 2a and 2013PASS have no unit
 _SCALE = r"\d\d?(?: ?\+| or more)?"  # 0, 1, 2, 3+ are levels, as the last is no number
 
@@ -42,8 +42,8 @@ class Column(NamedTuple):
     unit: str = ""
 
 
-class _Measures(NamedTuple):
-    """The cells that are a number and a unit, or a flag."""
+class _Quantities(NamedTuple):
+    """Counts of the cells that are a number with a unit or a flag."""
 
     units: Counter[str]
     words: float  # how many of them would otherwise count as words
@@ -57,8 +57,8 @@ def survey(
         rows = Counter(dict.fromkeys(chunk.numeric, chunk.rows))
         gaps = Counter({name: int(np.isnan(chunk.column(name)).sum()) for name in chunk.incomplete})
         texts = {name: text for name, text in chunk.texts.items() if not text.is_blank}
-        limit = max(min(level_limit // (_TALLIES_IN_HAND * len(texts) or 1), _MOST_SPELLINGS), _FEWEST_SPELLINGS)
-        tallies = {name: SampledTally(_abridged(text.spellings), text.codes, limit) for name, text in texts.items()}
+        limit = max(min(level_limit // (_TALLIES_AT_ONCE * len(texts) or 1), _MOST_SPELLINGS), _FEWEST_SPELLINGS)
+        tallies = {name: SampledTally(_shortened(text.spellings), text.codes, limit) for name, text in texts.items()}
         return rows, gaps, Counter(chunk.texts.keys()), Tallies(tallies)
 
     def has_bare_numbers(name: str) -> bool:
@@ -69,7 +69,7 @@ def survey(
     for name in {*parsed, *written}:
         numbers, was_parsed = parsed[name] - gaps[name], parsed[name] > 0
         if isinstance(tally := tallies.get(name), SampledTally):
-            columns[name] = _judge(
+            columns[name] = _classify_column(
                 numbers, was_parsed, tally, style, partial(has_bare_numbers, name), name in declared_text
             )
         else:
@@ -77,8 +77,8 @@ def survey(
     return columns
 
 
-def _abridged(spellings: pa.Array) -> pa.Array:
-    """A long text is a word whatever it says, so a checksum can stand for it."""
+def _shortened(spellings: pa.Array) -> pa.Array:
+    """Replaces each long text by its checksum, since it counts as a word whatever it says."""
     if arrow.to_numpy(pc.binary_length(spellings)).max(initial=0) <= _LONGEST_SPELLING:
         return spellings
     texts = spellings.cast(pa.binary()).to_pylist()
@@ -92,7 +92,7 @@ def _has_nonzero_number(chunk: Chunk, name: str) -> bool:
     return bool(np.nan_to_num(numbers).any())
 
 
-def _judge(
+def _classify_column(
     parsed_numbers: int,
     was_parsed: bool,
     tally: SampledTally,
@@ -101,29 +101,29 @@ def _judge(
     is_declared_text: bool,
 ) -> Column:
     spellings, rows, _ = tally.counts
-    spellings, stands_for = tidied(spellings), tally.stands_for
-    kinds, rows = classify(spellings, style).kinds, rows * stands_for
+    spellings, sampling_weights = tidied(spellings), tally.sampling_weights
+    kinds, rows = classify(spellings, style).kinds, rows * sampling_weights
     if is_declared_text:
         kinds[(kinds == Kind.NUMBER) | (kinds == Kind.UNREADABLE)] = Kind.WORD
     cells = np.bincount(kinds, rows, len(Kind))
     plain = parsed_numbers + cells[Kind.NUMBER]
     numbers, words = plain + cells[Kind.UNREADABLE], cells[Kind.WORD] + cells[Kind.DATE]
 
-    measures, unit = _find_measures(spellings, kinds, rows), ""
+    quantities, unit = _find_quantities(spellings, kinds, rows), ""
     filled = arrow.take(spellings, np.flatnonzero(kinds > Kind.GAP))
-    if measures.units and not is_declared_text and not _are_codes(filled, measures):
+    if quantities.units and not is_declared_text and not _are_codes(filled, quantities):
         # 900 beside 12k is not in thousands. Zero is the same in any unit, and a later file may leave the unit out.
-        unit = "" if plain and has_bare_numbers() else measures.units.most_common(1)[0][0]
-        is_one_unit = unit and len(measures.units) == 1 and classify(spellings, style, unit).kinds.max() < Kind.DATE
-        are_many = measures.distinct_numbers > max(_MANY, 4 * len(measures.units))
-        if (is_one_unit or are_many) and numbers + measures.words > words - measures.words:
+        unit = "" if plain and has_bare_numbers() else quantities.units.most_common(1)[0][0]
+        is_one_unit = unit and len(quantities.units) == 1 and classify(spellings, style, unit).kinds.max() < Kind.DATE
+        are_many = quantities.distinct_numbers > max(_MOST_LABELS, 4 * len(quantities.units))
+        if (is_one_unit or are_many) and numbers + quantities.words > words - quantities.words:
             return Column(Content.NUMBERS, False, was_parsed, unit)
 
     is_word = np.flatnonzero(kinds >= Kind.DATE)
     distinct = len(pc.utf8_lower(arrow.take(spellings, is_word)).unique())
-    distinct = distinct if (stands_for == 1).all() else stands_for[is_word].sum()
-    is_identifier = bool(words > (numbers + words) / 10 and distinct > _MANY and distinct > words - distinct)
-    if words and len(filled) <= _MANY and arrow.matches(filled, _SCALE).all():
+    distinct = distinct if (sampling_weights == 1).all() else sampling_weights[is_word].sum()
+    is_identifier = bool(words > (numbers + words) / 10 and distinct > _MOST_LABELS and distinct > words - distinct)
+    if words and len(filled) <= _MOST_LABELS and arrow.matches(filled, _SCALE).all():
         return Column(Content.WORDS, False, was_parsed)
     if numbers > words and (numbers > words + cells[Kind.MARK] or not words):
         return Column(Content.NUMBERS, is_identifier, was_parsed, unit)
@@ -132,13 +132,13 @@ def _judge(
     return Column(Content.WORDS if words + cells[Kind.MARK] else Content.NOTHING, is_identifier, was_parsed)
 
 
-def _are_codes(spellings: pa.Array, measures: _Measures) -> bool:
-    """Letters that run from A, as seats do, are no units either."""
-    is_lettered = {"A", "B"} <= measures.units.keys() and arrow.matches(spellings, r"\d{1,3}[a-z]").all()
+def _are_codes(spellings: pa.Array, quantities: _Quantities) -> bool:
+    """Whether what look like units are parts of codes, as in 3D or the seats 30A and 30B."""
+    is_lettered = {"A", "B"} <= quantities.units.keys() and arrow.matches(spellings, r"\d{1,3}[a-z]").all()
     return bool(is_lettered or arrow.matches(spellings, _CODE).all())
 
 
-def _find_measures(spellings: pa.Array, kinds: Ints, rows: Floats) -> _Measures:
+def _find_quantities(spellings: pa.Array, kinds: Ints, rows: Floats) -> _Quantities:
     found = np.flatnonzero((kinds != Kind.DATE) & arrow.matches(spellings, r"\D{0,5}\d.{0,40}"))
     parts = split_units(arrow.take(spellings, found)) if (kinds[found] > Kind.NUMBER).any() else []
     units, words = Counter[str](), 0.0
@@ -146,4 +146,4 @@ def _find_measures(spellings: pa.Array, kinds: Ints, rows: Floats) -> _Measures:
         if unit and kind > Kind.NUMBER:
             units[unit] += count
             words += count * (kind == Kind.WORD)
-    return _Measures(units, words, len({number for number, _ in parts}))
+    return _Quantities(units, words, len({number for number, _ in parts}))

@@ -1,4 +1,4 @@
-"""Rows and columns that describe the table and not its subject: a row of totals, a column that counts rows."""
+"""Finds what is in a table but is not data: a row of totals, or a column that counts the rows."""
 
 import re
 import sys
@@ -19,7 +19,7 @@ _FEWEST_ROWS = 10
 _TAIL_ROWS = 4  # a total may have a mean or a footnote below it
 _FEWEST_TERMS = 5
 _ROUNDING = 1e-3  # totals are often shown with fewer digits than they have
-_OMITTED = 0.1  # one that is called a total may also count rows that are not listed
+_OMITTED = 0.1  # a row that is labelled as a total may also count rows that are not listed
 _LABEL_COLUMNS = 4
 _TOTAL = re.compile("tota{1,2}l|gesamt|summe", re.IGNORECASE)
 
@@ -30,7 +30,7 @@ class _Row(NamedTuple):
     says_total: bool
 
 
-class _Outline(NamedTuple):
+class _ChunkSummary(NamedTuple):
     file: str
     rows: int
     first: _Row
@@ -54,13 +54,13 @@ def check_table(
     chunks: Source[Chunk], numeric: Sequence[str], features: Sequence[str], labelled: Set[tuple[str, int]]
 ) -> list[Note]:
     """Refuses a row of totals at either end of any file, and notes the features that only count the rows."""
-    outlines = [outline for outline in chunks.collect(lambda chunk: _outline(chunk, numeric, labelled)) if outline]
-    for _, group in groupby(outlines, key=lambda outline: outline.file):
+    summaries = [summary for summary in chunks.collect(lambda chunk: _summarise(chunk, numeric, labelled)) if summary]
+    for _, group in groupby(summaries, key=lambda summary: summary.file):
         _refuse_totals(chunks, numeric, list(group))
-    if sum(outline.rows for outline in outlines) < _FEWEST_ROWS:
+    if sum(summary.rows for summary in summaries) < _FEWEST_ROWS:
         return []
-    counts_rows = np.all([outline.counts_rows for outline in outlines], axis=0)
-    for before, after in pairwise(outlines):
+    counts_rows = np.all([summary.counts_rows for summary in summaries], axis=0)
+    for before, after in pairwise(summaries):
         counts_rows &= after.first.numbers == before.tail[-1].numbers + 1
     found = tuple(name for name, counts in zip(numeric, counts_rows, strict=True) if counts and name in features)
     message = f"{listed(found)} only counts the rows. If it is a row number, leave it out with --drop."
@@ -71,7 +71,7 @@ def _end_rows(chunk: Chunk) -> list[int]:
     return [*range(chunk.rows)[:1], *range(chunk.rows)[-_TAIL_ROWS:]]
 
 
-def _outline(chunk: Chunk, numeric: Sequence[str], labelled: Set[tuple[str, int]]) -> _Outline | None:
+def _summarise(chunk: Chunk, numeric: Sequence[str], labelled: Set[tuple[str, int]]) -> _ChunkSummary | None:
     if not chunk.rows or chunk.pairs:
         return None
     indices = [chunk.numeric[name] for name in numeric]
@@ -83,12 +83,12 @@ def _outline(chunk: Chunk, numeric: Sequence[str], labelled: Set[tuple[str, int]
         _Row(int(chunk.lines[row]), chunk.numbers[indices, row], (chunk.file, int(chunk.lines[row])) in labelled)
         for row in _end_rows(chunk)
     ]
-    return _Outline(chunk.file, chunk.rows, head, tail, chunk.sums()[indices], counts_rows)
+    return _ChunkSummary(chunk.file, chunk.rows, head, tail, chunk.sums()[indices], counts_rows)
 
 
-def _refuse_totals(chunks: Source[Chunk], numeric: Sequence[str], outlines: list[_Outline]) -> None:
-    file, first, rows = outlines[0].file, outlines[0].first, sum(outline.rows for outline in outlines)
-    sums = np.sum([outline.sums for outline in outlines], axis=0)
+def _refuse_totals(chunks: Source[Chunk], numeric: Sequence[str], summaries: list[_ChunkSummary]) -> None:
+    file, first, rows = summaries[0].file, summaries[0].first, sum(summary.rows for summary in summaries)
+    sums = np.sum([summary.sums for summary in summaries], axis=0)
 
     def is_total(row: _Row, others: Floats, lines: range) -> bool:
         return _is_total(row, others, lambda: chunks.collect(partial(_sizes, file, lines, numeric)))
@@ -98,7 +98,7 @@ def _refuse_totals(chunks: Source[Chunk], numeric: Sequence[str], outlines: list
             f"{place(file, first.line)}: this row is the total of the rows below it. "
             "Delete it or, under a header of one row, skip it with --header-rows 2."
         )
-    for row in [row for outline in outlines for row in outline.tail][: -_TAIL_ROWS - 1 : -1]:
+    for row in [row for summary in summaries for row in summary.tail][: -_TAIL_ROWS - 1 : -1]:
         sums, rows = sums - np.nan_to_num(row.numbers), rows - 1
         if rows >= _FEWEST_ROWS and is_total(row, sums, range(row.line)):
             raise DataError(
@@ -122,7 +122,7 @@ def _is_total(row: _Row, sums: Floats, find_sizes: Callable[[], list[Floats]]) -
 
 
 def _sizes(file: str, lines: range, numeric: Sequence[str], chunk: Chunk) -> Floats:
-    """Of each column on these lines, the largest size and the number of terms."""
+    """For each column, the largest magnitude on these lines and the number of values that are not zero."""
     is_wanted = (chunk.lines >= lines.start) & (chunk.lines < lines.stop) & (chunk.file == file)
     sizes = np.abs(np.nan_to_num(chunk.columns(numeric)[:, is_wanted]))
     return np.array([sizes.max(axis=1, initial=0), np.count_nonzero(sizes, axis=1)])

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from mlfit.arrays import Floats, Ints
 from mlfit.readers import arrow
 
-_COMMON = 0.01  # the share of the rows from which a value is never left to chance
-_LEAST_PART = 3_000  # values that a part counts as, or the tiny parts of many columns would pile up
+_COMMON = 0.01  # a value in this share of the rows is always kept in a sample
+_LEAST_PART = 3_000  # a smaller part counts as this many values, so that many small ones are merged in time
 _SMALL_RANGE = 1_000
 
 
@@ -21,7 +21,7 @@ class Counts(NamedTuple):
 
 
 def factorise(numbers: Floats) -> tuple[Floats, Ints]:
-    """Some values, and each number's position among them. Small whole numbers need no hashing."""
+    """A set of values that includes these numbers, and each number's position in it. Small integers need no hashing."""
     whole = numbers.astype(np.intp)
     low, high = int(whole.min(initial=0)), int(whole.max(initial=0))
     if high - low <= _SMALL_RANGE and (whole == numbers).all():
@@ -75,22 +75,22 @@ class SampledTally(Tally):
     def __init__(self, values: pa.Array, codes: Ints, limit: int) -> None:
         super().__init__(values, codes, None, 2 * limit)
         self._rows, self._share = len(codes), 1.0
-        self._thin()
+        self._subsample()
 
     def __iadd__(self, other: Self) -> Self:
         self._rows, self._share = self._rows + other._rows, min(self._share, other._share)
         return super().__iadd__(other)
 
     @property
-    def stands_for(self) -> Floats:
-        """How many distinct values each of those kept does."""
+    def sampling_weights(self) -> Floats:
+        """How many of the column's distinct values each one in the sample represents."""
         return np.where(self.counts.rows >= _COMMON * self._rows, 1, 1 / self._share)
 
     def _merge(self) -> None:
         super()._merge()
-        self._thin()
+        self._subsample()
 
-    def _thin(self) -> None:
+    def _subsample(self) -> None:
         (values, rows, _), most = self._parts[0], self._limit // 2
         if len(values) > most or self._share < 1:
             hashes = _hashes(values)
@@ -101,7 +101,7 @@ class SampledTally(Tally):
 
 
 def _hashes(strings: pa.Array) -> Floats:
-    """Even between 0 and 1, and the same in every process. Each string's words of 8 bytes are mixed and summed."""
+    """Uniform between 0 and 1, and the same in every process. Each string's words of 8 bytes are mixed and summed."""
     data, lengths = b"".join([arrow.bytes_of(strings), bytes(8)]), arrow.to_numpy(pc.binary_length(strings))
     counts = lengths // 8 + 1
     firsts, ends = np.cumsum(counts) - counts, np.cumsum(lengths)

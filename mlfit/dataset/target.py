@@ -1,4 +1,4 @@
-"""The column to predict: a number, or one of some classes."""
+"""The column to predict, which holds numbers or classes, and the checks that its values suit the family."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from mlfit.dataset.schema import Schema
 from mlfit.dataset.tally import Tally, factorise
 from mlfit.errors import DataError, UsageError, listed, quoted, suggestion
 from mlfit.execution.source import Source
+from mlfit.families.family import Family
 from mlfit.notes import Note
 from mlfit.readers import arrow
 from mlfit.readers.cells import GAP_CELLS, clean, is_gap_cell
@@ -151,3 +152,33 @@ def _positive_last(classes: Levels, positive: str | None, is_text: bool) -> Leve
             raise UsageError(f"--positive: there is no class {quoted(positive)}. {suggestion(label, classes.names)}")
         swap = (classes.names.index(label) if label in classes.names else folded.index(label.casefold())) == 0
     return replace(classes, names=classes.names[::-1], shares=classes.shares[::-1]) if swap else classes
+
+
+def valid_targets(chunk: Chunk, target: Target, family: Family) -> Floats:
+    """The encoded target, with NaN where there is none."""
+    y = target.encode(chunk)
+    for row in np.flatnonzero(~(family.is_valid(y) | np.isnan(y)))[:1]:
+        raise DataError(
+            f"{chunk.place(row, target.name)}: the target is {chunk.column(target.name)[row]:.15g}, "
+            f"and in a {family.name} model it must be {family.valid_targets}."
+        )
+    return y
+
+
+def check_ranges(chunk: Chunk, schema: Schema, target: Target, family: Family, weights_are_copies: bool) -> int:
+    """Refuses targets, trials, offsets and weights that the model does not allow. Returns the number of rows."""
+    weights, trials = schema.row_weights(chunk), schema.row_trials(chunk)
+    schema.row_offsets(chunk)
+    if weights is not None and weights_are_copies:
+        _refuse_fractions(chunk, schema.weights, weights, "number of copies. See --weight-type")
+    if trials is not None:
+        _refuse_fractions(chunk, schema.trials, trials, "number of trials")
+    y = valid_targets(chunk, target, family)
+    if target.out_of:
+        _refuse_fractions(chunk, target.name, chunk.column(target.name), "number of successes")
+    return len(y)
+
+
+def _refuse_fractions(chunk: Chunk, column: str | None, values: Floats, noun: str) -> None:
+    for row in np.flatnonzero(values != np.floor(values))[:1]:
+        raise DataError(f"{chunk.place(row, column)}: {values[row]:.15g} is not a whole {noun}.")

@@ -17,7 +17,7 @@ from mlfit.execution.shuffle import shuffled
 from mlfit.execution.source import Source
 from mlfit.readers.chunk import Chunk
 
-Dealer = Callable[[int, Chunk], Ints]
+_AssignFolds = Callable[[int, Chunk], Ints]
 
 
 class Splitter(ABC):
@@ -28,18 +28,18 @@ class Splitter(ABC):
     def hold_out(self, chunks: Source[Chunk], fraction: float) -> Selection: ...
 
     @abstractmethod
-    def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer: ...
+    def _assignment(self, chunks: Source[Chunk], folds: int) -> _AssignFolds: ...
 
-    def deal(self, chunks: Source[Chunk], folds: int) -> Source[Chunk]:
-        """The chunks, which are used up, with each row's fold."""
-        dealer, kind = self._dealer(chunks, folds), np.min_scalar_type(folds)
-        dealt = chunks.map_indexed(lambda at, chunk: replace(chunk, folds=dealer(at, chunk).astype(kind)))
-        dealt = dealt.stored(release=True)
+    def with_folds(self, chunks: Source[Chunk], folds: int) -> Source[Chunk]:
+        """The chunks with each row's fold. The source that is given is released."""
+        assign, kind = self._assignment(chunks, folds), np.min_scalar_type(folds)
+        assigned = chunks.map_indexed(lambda at, chunk: replace(chunk, folds=assign(at, chunk).astype(kind)))
+        assigned = assigned.stored(release=True)
         if self._recipe.target.class_names:
-            self._require_every_class(dealt, self.folds(folds))
-        return dealt
+            self._require_every_class(assigned, self.folds(folds))
+        return assigned
 
-    def _require_every_class(self, dealt: Source[Chunk], folds: list[Fold]) -> None:
+    def _require_every_class(self, assigned: Source[Chunk], folds: list[Fold]) -> None:
         """A fold that never saw a class would make the strongest penalty look the best."""
         target = self._recipe.target
 
@@ -48,7 +48,7 @@ class Splitter(ABC):
             numbers = np.asarray(chunk.folds)
             return np.array([np.bincount(classes[fold.trains_on(numbers)], minlength=size) for fold in folds])
 
-        for position in np.flatnonzero(~dealt.sum(count).all(axis=0))[:1]:
+        for position in np.flatnonzero(~assigned.sum(count).all(axis=0))[:1]:
             raise DataError(
                 f"{self._recipe.file}: one of the {len(folds)} folds would be trained with no row of the class "
                 f"{quoted(target.class_names[position])}. Use another number of folds, or --holdout."
@@ -59,7 +59,7 @@ class Splitter(ABC):
 
 
 class _AtRandom(Splitter):
-    """Stratified by class."""
+    """Chooses rows at random, stratified by class."""
 
     def hold_out(self, chunks: Source[Chunk], fraction: float) -> Selection:
         shuffle = Shuffle(chunks, self._recipe.target, (self._seed, "holdout"))
@@ -68,7 +68,7 @@ class _AtRandom(Splitter):
             raise UsageError(f"--holdout {fraction} of {shuffle.sizes.sum()} rows leaves none to test on.")
         return shuffle.first(quotas)
 
-    def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer:
+    def _assignment(self, chunks: Source[Chunk], folds: int) -> _AssignFolds:
         shuffle = Shuffle(chunks, self._recipe.target, (self._seed, "folds"))
         if shuffle.sizes.sum() < folds:
             raise UsageError(f"--cv {folds} is more folds than the {shuffle.sizes.sum()} training rows.")
@@ -83,7 +83,7 @@ class _AtRandom(Splitter):
 
 class _ByGroup(Splitter):
     def _groups(self, chunks: Source[Chunk], needed: int, purpose: str) -> tuple[Groups, Ints, Ints]:
-        """With a random order of them, and their sizes in that order."""
+        """The groups, a random order of them, and their sizes in that order."""
         (groups,) = learn_groups(chunks, self._recipe.schema, [self._recipe.choices.group or ""])
         if len(groups) < needed:
             raise UsageError(
@@ -97,24 +97,24 @@ class _ByGroup(Splitter):
         groups, order, sizes = self._groups(chunks, 2, "holdout")
         is_held, room = np.zeros(len(order), bool), fraction * sizes.sum()
         for group, size in zip(order.tolist(), sizes.tolist(), strict=True):
-            if size < 2 * room:  # which brings the share nearer
+            if size < 2 * room:  # holding this group out brings the total nearer to the fraction
                 is_held[group], room = True, room - size
         if is_held.all() or not is_held.any():
             is_held[order[sizes.argmin()]] ^= True
         return lambda _, chunk: is_held[groups.codes(chunk)]
 
-    def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer:
-        """From the largest group down, back and forth along the folds, which evens out their sizes."""
+    def _assignment(self, chunks: Source[Chunk], folds: int) -> _AssignFolds:
+        """Assigns the groups from the largest down, back and forth along the folds, which evens out their sizes."""
         groups, order, sizes = self._groups(chunks, folds, "folds")
-        turns, shares = np.arange(len(order)) % (2 * folds), np.empty(len(order), int)
-        shares[order[np.argsort(-sizes, kind="stable")]] = np.minimum(turns, 2 * folds - 1 - turns)
-        return lambda _, chunk: shares[groups.codes(chunk)]
+        turns, fold_of_group = np.arange(len(order)) % (2 * folds), np.empty(len(order), int)
+        fold_of_group[order[np.argsort(-sizes, kind="stable")]] = np.minimum(turns, 2 * folds - 1 - turns)
+        return lambda _, chunk: fold_of_group[groups.codes(chunk)]
 
 
 class _InOrder(Splitter):
     """For K folds the rows are cut into K + 1 periods. Each but the first is tested on a fit to all before it."""
 
-    def _periods(self, chunks: Source[Chunk], fractions: Floats) -> Dealer:
+    def _periods(self, chunks: Source[Chunk], fractions: Floats) -> _AssignFolds:
         column, settings = self._recipe.choices.order or "", self._recipe.settings
         times: Callable[[Chunk], Floats] = partial(Chunk.column, name=column)
         if column in self._recipe.schema.text_keys:
@@ -138,7 +138,7 @@ class _InOrder(Splitter):
         periods = self._periods(chunks, np.array([1 - fraction]))
         return lambda index, chunk: periods(index, chunk) == 1
 
-    def _dealer(self, chunks: Source[Chunk], folds: int) -> Dealer:
+    def _assignment(self, chunks: Source[Chunk], folds: int) -> _AssignFolds:
         return self._periods(chunks, np.arange(1, folds + 1) / (folds + 1))
 
     def folds(self, count: int) -> list[Fold]:
@@ -146,7 +146,7 @@ class _InOrder(Splitter):
 
 
 def _cuts(sizes: Ints | Floats, fractions: Floats) -> Ints:
-    """How many of the sizes come nearest to each ascending fraction of their sum, leaving no stretch empty."""
+    """For each ascending fraction, how many of the sizes add up nearest to it. No two cuts coincide."""
     middles, least = (np.cumsum(sizes) - sizes / 2) / sizes.sum(), np.arange(1, len(fractions) + 1)
     spare = (np.searchsorted(middles, fractions) - least).clip(0, len(sizes) - len(fractions) - 1)
     return least + np.maximum.accumulate(spare)

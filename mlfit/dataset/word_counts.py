@@ -22,7 +22,7 @@ _NOT_A_WORD = re.compile(r"[^\w\n]+")
 
 
 def with_words_counted(columns: Sequence[str], keys: Sequence[str], longest_run: int, chunk: Chunk) -> Chunk:
-    """Every fold reads them twice. The text itself goes, unless it also groups the rows."""
+    """Counts once, as every fold reads the counts twice. The text is dropped, unless it also groups the rows."""
     texts = {name: text for name, text in chunk.texts.items() if name in keys or name not in columns}
     return replace(chunk, texts=texts, documents={name: count_words(chunk, name, longest_run) for name in columns})
 

@@ -1,4 +1,4 @@
-"""Holds an expression to the functions that there are, and finds the columns that its names mean."""
+"""Checks that an expression uses only known functions, and resolves its names to columns."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ Resolve: TypeAlias = Callable[[Node], Node]  # from a name to a column or a cons
 
 TERM_FUNCTIONS = ("factor", "C", "poly", "ns")
 
-_ELSEWHERE = {
+_ALTERNATIVES = {
     "offset": "Name its column with --offset or, for a logarithm, --exposure.",
     "cbind": "Make the successes the target, and name their total with --trials.",
     "relevel": "Give --reference COLUMN=LEVEL.",
@@ -31,7 +31,7 @@ def as_saved(node: Node) -> Node:
 
 
 def checked(node: Node, resolve: Resolve, depth: int = 0) -> Node:
-    """With its names resolved, and without I()."""
+    """The tree with its names resolved, and without I()."""
 
     def inner(operand: Node) -> Node:
         return checked(operand, resolve, depth + 1)
@@ -89,5 +89,5 @@ def _fault(node: Node) -> str:
         return f"{node.value} has no meaning in arithmetic."
     if node.is_call(*TERM_FUNCTIONS):
         return f"{node.value}() makes a term of a formula, and cannot be part of an expression."
-    hint = _ELSEWHERE.get(node.value) or suggestion(node.value, [*TERM_FUNCTIONS, "I", "is.na", *FUNCTIONS])
+    hint = _ALTERNATIVES.get(node.value) or suggestion(node.value, [*TERM_FUNCTIONS, "I", "is.na", *FUNCTIONS])
     return f"there is no function {quoted(node.value)}. {hint}"

@@ -34,7 +34,7 @@ class Formula(NamedTuple):
         return sum(math.prod(variable.width for variable in term) for term in self.terms)
 
     def columns(self) -> list[str]:
-        """Those that the right-hand side uses."""
+        """The columns that the right-hand side uses."""
         return list(dict.fromkeys(name for variable in self.variables for name in variable.expression.columns()))
 
 
@@ -90,7 +90,7 @@ class _Expansion:
         variables = [read_variable(it, self._resolve, self._texts) for it in nodes]
         self.named.update([] if is_dot else variables[0].expression.columns())
         terms = dict.fromkeys(frozenset([self.variables.setdefault(it, len(self.variables))]) for it in variables)
-        self._spend(len(terms), node)
+        self._count_steps(len(terms), node)
         return terms
 
     def _applied(self, node: Node, left: _Terms, is_added: bool) -> _Terms:
@@ -111,7 +111,7 @@ class _Expansion:
         elif operator == "*":
             left |= right | self._crossed(left, right, node)
         elif operator == "/":
-            self._spend(len(left), node)
+            self._count_steps(len(left), node)
             left |= self._crossed([frozenset[int]().union(*left)], right, node)
         else:
             left |= right
@@ -124,14 +124,14 @@ class _Expansion:
         for first in left:
             products = [first | second for second in right]
             crossed |= dict.fromkeys(products)
-            self._spend(len(products), node)
+            self._count_steps(len(products), node)
             if len(crossed) > limits.PRODUCTS:
                 raise MistakeError(f"this makes over {limits.PRODUCTS} interactions, which is the limit.", node)
             if max(map(len, products), default=0) > limits.INTERACTION:
                 raise MistakeError(f"this crosses over {limits.INTERACTION} variables, which is the limit.", node)
         return crossed
 
-    def _spend(self, steps: int, node: Node) -> None:
+    def _count_steps(self, steps: int, node: Node) -> None:
         self._steps += steps
         if self._steps > _MOST_STEPS:
             raise MistakeError("this repeats too many terms to be expanded.", node)

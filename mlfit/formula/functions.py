@@ -13,7 +13,7 @@ from mlfit.arrays import Floats
 from mlfit.formula.syntax import Node
 from mlfit.sql import EXP, GREATER, truth
 
-_TICK = 1e-4 / 86_400  # in days: more than their rounding up to the year 9999, and less than a millisecond
+_TOLERANCE = 1e-4 / 86_400  # in days: more than their rounding up to the year 9999, and less than a millisecond
 
 
 class Function(NamedTuple):
@@ -46,8 +46,8 @@ def _if_else(test: Floats, yes: Floats, no: Floats) -> Floats:
 
 
 def _months(days: Floats) -> Floats:
-    """Since January 1970."""
-    months = np.floor(np.nan_to_num(days) + _TICK).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+    """The whole months since January 1970."""
+    months = np.floor(np.nan_to_num(days) + _TOLERANCE).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
     return np.where(np.isnan(days), np.nan, months.astype(np.int64))
 
 
@@ -59,8 +59,10 @@ DATE_FUNCTIONS = {
     "days": Function(1, np.positive),
     "year": Function(1, lambda days: 1970 + _months(days) // 12, is_smooth=False),
     "month": Function(1, lambda days: 1 + _months(days) % 12, is_smooth=False),
-    "weekday": Function(1, lambda days: 1 + np.floor(days + _TICK + 3) % 7, is_smooth=False),  # day 0 was a Thursday
-    "hour": Function(1, lambda days: np.floor(24 * (days + _TICK)) % 24, is_smooth=False),
+    "weekday": Function(
+        1, lambda days: 1 + np.floor(days + _TOLERANCE + 3) % 7, is_smooth=False
+    ),  # day 0 was a Thursday
+    "hour": Function(1, lambda days: np.floor(24 * (days + _TOLERANCE)) % 24, is_smooth=False),
 }
 FUNCTIONS = {
     "log": _logarithm(np.log, "ln({0})"),

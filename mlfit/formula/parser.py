@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SYNONYMS = {"&&": "&", "||": "|", "**": "^"}
-_MEANT = {"=": "==", "and": "&", "or": "|", "in": "%in% c(...)", "%": "%%", "AND": "&", "OR": "|"}
+_CORRECTIONS = {"=": "==", "and": "&", "or": "|", "in": "%in% c(...)", "%": "%%", "AND": "&", "OR": "|"}
 
 
 class _Token(NamedTuple):
@@ -64,17 +64,17 @@ class _Parser:
             return self._tokens.pop()
         if token.kind == "end":
             raise token.mistake("a bracket is never closed.")
-        if token.text in _MEANT:
-            raise token.mistake(f"write {_MEANT[token.text]} for {quoted(token.text)}.")
+        if token.text in _CORRECTIONS:
+            raise token.mistake(f"write {_CORRECTIONS[token.text]} for {quoted(token.text)}.")
         hint = "A name with spaces or signs in it goes in `backticks`."
         raise token.mistake(f"{quoted(token.text)} was not expected. {hint}")
 
-    def expression(self, floor: int, depth: int) -> Node:
-        """Takes every operator that binds more tightly than `floor`."""
+    def expression(self, least: int, depth: int) -> Node:
+        """Parses up to the first operator whose precedence is not above `least`."""
         if depth > limits.FORMULA_DEPTH:
             raise self._next.mistake(f"this is nested over the limit of {limits.FORMULA_DEPTH} deep.")
         left = self._operand(depth + 1)
-        while (precedence := INFIX.get(self._next.text, 0)) > floor:
+        while (precedence := INFIX.get(self._next.text, 0)) > least:
             operator = self._tokens.pop().text
             right = self.expression(precedence - (operator == "^"), depth + 1)
             if precedence == COMPARISON == INFIX.get(self._next.text):

@@ -63,7 +63,7 @@ class Node:
         return list(dict.fromkeys(node.value for node in self.walk() if node.kind == "column"))
 
     def spelled(self, exactly: bool = False, within: int = 0) -> str:
-        """For a reader or, `exactly`, for the parser. It is bracketed if it binds less tightly than `within`."""
+        """The text for a reader or, `exactly`, for the parser. It is bracketed if it binds less than `within`."""
         own, operands = self.precedence, self.operands
         if self.kind == "string":
             return _quoted(self.value, '"')

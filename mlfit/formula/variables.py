@@ -8,7 +8,7 @@ from mlfit.formula.checking import Resolve, checked
 from mlfit.formula.functions import is_logical
 from mlfit.formula.syntax import MistakeError, Node
 
-_CYCLES = ("month", "weekday", "hour")  # the parts of a date that are levels
+_DATE_FACTORS = ("month", "weekday", "hour")  # the parts of a date that are levels
 
 
 class Variable(NamedTuple):
@@ -23,7 +23,7 @@ class Variable(NamedTuple):
 
     @property
     def column(self) -> str | None:
-        """If its expression is no more than that."""
+        """The name of the column, if the expression is just a column."""
         return self.expression.value if self.expression.kind == "column" else None
 
     @property
@@ -46,7 +46,7 @@ def read_variable(node: Node, resolve: Resolve, texts: Container[str]) -> Variab
         variable = _spline(node, resolve)
     else:
         tree = checked(node, resolve)
-        has_levels = tree.is_call(*_CYCLES) or (tree.kind == "column" and tree.value in texts)
+        has_levels = tree.is_call(*_DATE_FACTORS) or (tree.kind == "column" and tree.value in texts)
         variable = Variable("factor" if has_levels else "number", tree)
     if not variable.expression.columns():
         raise MistakeError("this has no column in it.", node)

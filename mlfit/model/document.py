@@ -1,4 +1,4 @@
-"""The shape of the model file, which docs/model-file.md describes and msgspec holds a file to."""
+"""The structure of the model file, against which msgspec validates one. docs/model-file.md describes it."""
 
 from typing import Annotated, Any, Literal, TypeAlias
 

@@ -24,7 +24,7 @@ from mlfit.output import replacing
 from mlfit.readers.reader import Precedent
 from mlfit.settings import FileSettings
 from mlfit.terms.encoder import Encoder
-from mlfit.terms.saving import from_saved, to_saved
+from mlfit.terms.table import from_saved, to_saved
 
 
 def save_model(model: Model, path: str) -> None:

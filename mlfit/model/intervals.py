@@ -28,8 +28,10 @@ def check_intervals(model: Model, kind: str) -> None:
 
 
 def intervals(model: Model, chunk: Chunk, scores: Floats, kind: str, level: float) -> list[Floats]:
-    """Symmetric in the score, and so within the range of the mean. NaN for a row that the model cannot vouch for:
-    one with a gap or an unseen level, or that an undetermined coefficient bears on."""
+    """The lower and upper bounds, which are symmetric in the score and so stay within the range of the mean.
+
+    They are NaN for a row that has a gap or an unseen level, or whose score depends on an undetermined coefficient.
+    """
     encoder, covariance = model.encoder, model.covariance
     assert covariance is not None
     inputs = encoder.inputs(chunk)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlfit.arrays import Floats
 from mlfit.dataset.gaps import refuse_events_without
-from mlfit.dataset.ranges import valid_targets
+from mlfit.dataset.target import valid_targets
 from mlfit.errors import counted
 from mlfit.execution.source import total
 from mlfit.families.family import Family, Rows
@@ -65,7 +65,7 @@ class Model(NamedTuple):
     covariance: Covariance | None = None
 
     def slices(self, chunk: Chunk) -> Iterator[Chunk]:
-        """Few enough rows at once that their scores, of which each may have a thousand, stay small."""
+        """Cuts a chunk so that its scores take little memory, even with a thousand classes."""
         height = max(_SCORES_AT_ONCE // self.theta[0].size, 1)
         if chunk.rows <= height:
             yield chunk
@@ -77,7 +77,7 @@ class Model(NamedTuple):
         return self.encoder.scores(inputs, self.theta), Remarks(inputs)
 
     def rows(self, chunk: Chunk, scores: Floats) -> Rows:
-        """Those that can be measured."""
+        """The rows that count in the metrics, with their scores and targets."""
         schema, y = self.encoder.schema, valid_targets(chunk, self.encoder.target, self.family)
         if schema.exposure:
             refuse_events_without(schema.exposure, chunk, schema.target)

@@ -9,7 +9,7 @@ _BATCH = 4096
 
 
 def by_name(encoder: Encoder, values: Floats, positions: Ints) -> object:
-    """For orjson. A million names at once would take more memory than the fit, so they are written in batches."""
+    """An object for orjson to write. It is made in batches, as a million names would take more memory than the fit."""
     batches = (
         dict(zip(encoder.names_at(batch), values[batch].tolist(), strict=True))
         for batch in (positions[start : start + _BATCH] for start in range(0, len(positions), _BATCH))

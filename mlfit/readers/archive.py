@@ -24,7 +24,7 @@ def open_archive(file: str, source: Any) -> zipfile.ZipFile:
 
 
 def only_member(file: str, archive: zipfile.ZipFile) -> Callable[[int], bytes]:
-    """What reads it."""
+    """A function that reads bytes from the archive's one file."""
     names = [name for name in archive.namelist() if not _is_incidental(name)]
     for name in _DOCUMENTS.keys() & names:
         raise DataError(
@@ -57,5 +57,5 @@ def repacked(archive: zipfile.ZipFile, kept: Iterable[str], added: Mapping[str, 
 
 
 def _is_incidental(name: str) -> bool:
-    """A folder, or what macOS adds."""
+    """Whether the entry is a folder, or one that macOS adds."""
     return name.endswith(("/", ".DS_Store")) or name.startswith("__MACOSX/")

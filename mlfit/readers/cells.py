@@ -16,17 +16,19 @@ from mlfit.readers.units import CURRENCIES, CURRENCY_WORDS, split_units, without
 
 GAP_WORDS = ("NA", "N/A", "#N/A", "NaN", "null", "?", ".", "..")
 GAP_CELLS = ("", *GAP_WORDS)
+MONTH_NAMES = (
+    "jan(?:uary?)?", "feb(?:ruary?)?", "mar(?:ch)?|märz?", "apr(?:il)?", "ma[iy]", "jun[ei]?", "jul[iy]?",
+    "aug(?:ust)?", "sep(?:t|tember)?", "o[ck]t(?:ober)?", "nov(?:ember)?", "de[cz](?:ember)?",
+)  # fmt: skip
+WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 
 _FOLDED_GAPS = {cell.casefold() for cell in GAP_CELLS}
 _MINUS = "−"  # U+2212, which normalising leaves as it is
-_MONTH = (
-    r"(?:jan(?:uary?)?|feb(?:ruary?)?|mar(?:ch)?|märz?|apr(?:il)?|ma[iy]|jun[ei]?|jul[iy]?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|o[ck]t(?:ober)?|nov(?:ember)?|de[cz](?:ember)?)\.?"
-)
+_MONTH = rf"(?:{'|'.join(MONTH_NAMES)})\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
 _DATE = (
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?:{WEEKDAY},? )?"
     r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)|\d{4}年\d{1,2}月\d{1,2}日"
     rf"|{_DAY}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}|{_MONTH}[- ]{_DAY}(?:,? |-)\d{{2,4}}|{_MONTH}[- ](?:\d\d|\d{{4}})"
     rf"|(?:19|20)\d\d-(?:0[1-9]|1[0-2]))(?:(?:T|,? ){_TIME})?|{_TIME}|(?:19|20)\d{{6}}[T:_]\d{{4,6}}z?"
@@ -39,7 +41,7 @@ _LIKE_A_NUMBER = (
     rf"\(?[+-]?{_MONEY}? ?[+-]?{_DIGITS} ?(?:%|kr|{_MONEY})?[)-]?|[+-]?inf(?:inity)?"
     r"|#(?:div/0|value|ref|num|null|spill|calc)!|#name\?|###+"
 )
-_MARK = r"(?:[^[:^punct:]+]|[ –—‒―·•×†])+"  # with a plus it is a grade: -, +, ++
+_MARK = r"(?:[^[:^punct:]+]|[ –—‒―·•×†])+"  # any punctuation but +, which is a grade in -, +, ++
 
 
 class Kind(IntEnum):
@@ -137,7 +139,7 @@ def any_of(words: Sequence[str]) -> str:
 
 
 def infer_style(strings: pa.Array, decimal: str | None, presumed: str, na: tuple[str, ...]) -> Style:
-    """`presumed` is the decimal mark when the cells show neither, as 1,234 and 1.234 do not."""
+    """The style that the cells show. `presumed` is the decimal mark if they show none, as 1,234 and 1.234 do not."""
     strings = tidied(strings)
 
     def proofs(numbers: pa.Array, mark: str, other: str) -> int:

@@ -30,7 +30,7 @@ class Dialect(NamedTuple):
     quotes_may_stray: bool  # no program is known to have written them
 
     def rows(self, lines: Sequence[str]) -> Iterator[Row]:
-        """Those that are not blank."""
+        """The rows of these lines that are not blank."""
         if self.delimiter == ALIGNED:
             lines = [line.replace("\t", " ").strip() for line in lines]
         reader = csv.reader(
@@ -53,7 +53,7 @@ class Dialect(NamedTuple):
 
     @property
     def has_literal_strays(self) -> bool:
-        """Programs that write tabs often quote nothing, as no cell needs it."""
+        """Whether a stray quote is read as text. Programs that write tabs often quote nothing."""
         return self.delimiter == "\t" and self.has_quotes and self.quotes_may_stray
 
 

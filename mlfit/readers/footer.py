@@ -87,7 +87,7 @@ def start_of_prose(data: bytes, stop: int, shape: Shape) -> int | None:
         if delimiters and open_quote(data, start, stop, delimiters) is not None:
             break
         above = end_of_text(start)
-        record = _judge(data[start:stop].decode(errors="replace"), 0 < above < start, shape)
+        record = _classify_record(data[start:stop].decode(errors="replace"), 0 < above < start, shape)
         if record == _Record.ROW:
             break
         found, stop = start if record == _Record.PROSE else found, above
@@ -105,7 +105,7 @@ def note_footer(data: bytes, start: int, shape: Shape, file: str) -> Note:
     return Note("skipped", f"{file}: skipped {counted(len(lines), 'line')} below the table, from {words}.")
 
 
-def _judge(text: str, is_after_blank: bool, shape: Shape) -> _Record:
+def _classify_record(text: str, is_after_blank: bool, shape: Shape) -> _Record:
     lines = text.split("\n")
     if len(lines) > 2 and shape.count_rows(lines) > 1:
         return _Record.ROW  # or several, behind a stray quote

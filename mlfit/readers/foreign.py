@@ -79,7 +79,7 @@ def _is_text(start: bytes) -> bool:
 
 
 def _is_wide_text(start: bytes) -> bool:
-    """In UTF-16 and UTF-32, text has NUL bytes too."""
+    """Whether this is text in UTF-16 or UTF-32, where NUL bytes are usual."""
     texts = (start.decode(encoding, "ignore") for encoding in _WIDE_ENCODINGS)
     return any(re.search(r"^\ufeff|[\r\n]", text) and not _has_controls(text) and _has_ascii(text) for text in texts)
 

@@ -1,4 +1,4 @@
-"""A saved model's File options apply to a new file too. Its user did not type them now, and may not know of them."""
+"""Applies a saved model's File options to a new file, and says so, since the user may not know of them."""
 
 import shlex
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def _saved(precedent: Precedent | None) -> FileSettings:
 
 
 def skip_rows(stream: Stream, settings: FileSettings, precedent: Precedent | None) -> None:
-    """Skipping a row of data would put every prediction one row off."""
+    """Applies --skip-rows. A saved one is refused if it might skip data, which would misalign the predictions."""
     if precedent and (count := _saved(precedent).skip_rows) and _would_lose_a_row(stream, settings, precedent):
         raise DataError(f"{place(stream.file, 1)}: this looks like data. Give --skip-rows 0, or {count} to skip it.")
     stream.skip_lines(settings.skip_rows or 0)

@@ -61,6 +61,6 @@ class Names:
         raise UsageError(f"{option}: there is no column {quoted(typed)}. {suggestion(name, self._columns)}")
 
     def resolve_all(self, option: str, lists: Sequence[str]) -> list[str]:
-        """Each value is a comma-separated list, unless it is one name with commas in it."""
+        """The columns that the values name. Each is a comma-separated list, unless it is one name with commas."""
         typed = [name for value in lists for name in ([value] if self.candidates(clean(value)) else value.split(","))]
         return list(dict.fromkeys(self.resolve(option, name) for name in typed if name.strip()))

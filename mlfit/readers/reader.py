@@ -52,7 +52,7 @@ class Reader(ABC):
         self.wordy: set[str] = set()  # columns that have words in the first rows
         self.declared_text: set[str] = set()  # columns whose type says that they are text, even if of digits
         self.labelled: set[str] = set()  # those of them that are text only by their value labels
-        self.empty: set[str] = set()  # columns that have nothing there
+        self.empty: set[str] = set()  # columns that have nothing in the first rows
         self.delimiter: str | None = None
         self.style = Style()
         self.notes: list[Note] = []
@@ -66,11 +66,11 @@ class Reader(ABC):
         """Cuts the file, or one span of it, into pieces that may be parsed on any thread."""
 
     def rows_above(self, line: int) -> int | None:
-        """Reads on to count them. None where a format has no lines but its rows."""
+        """The number of rows above this line, found by reading on. None for a format without lines."""
         return None
 
     def buffer_bytes(self, request: Request) -> int:
-        """What reading needs beyond the pieces themselves."""
+        """The memory that reading needs, beyond the pieces themselves."""
         return 0
 
     def spans(self, span_bytes: int) -> list[Any]:

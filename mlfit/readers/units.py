@@ -38,7 +38,7 @@ def find_flags(tidy_strings: pa.Array) -> list[str]:
 
 
 def without_unit(tidy_strings: pa.Array, unit: str) -> pa.Array:
-    """The unit alone leaves an empty cell, and `null bhp` a word for a gap."""
+    """The cells with their unit removed. The unit alone leaves an empty cell, and `null bhp` leaves `null`."""
     written = re.escape(unit).replace(r"\ ", " ")
     plural = "s?" if _singular(unit + "s") == unit else ""
     pattern = f"^{written} ?" if arrow.matches(arrow.to_strings([unit]), _PREFIX)[0] else "^$"
@@ -46,5 +46,5 @@ def without_unit(tidy_strings: pa.Array, unit: str) -> pa.Array:
 
 
 def _singular(unit: str) -> str:
-    """1 year and 2 years have one unit. 1 m and 2 ms do not."""
+    """Removes a plural's s, so that 1 year and 2 years have one unit. 1 m and 2 ms keep theirs."""
     return unit[:-1] if re.fullmatch("[A-Za-z]{3,}s", unit) else unit

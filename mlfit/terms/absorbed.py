@@ -10,13 +10,13 @@ from mlfit import sql
 from mlfit.arrays import Floats
 from mlfit.dataset.groups import Groups
 from mlfit.readers import arrow
-from mlfit.terms.sql_inputs import SqlInputs, cases
+from mlfit.terms.sql_inputs import SqlInputs, lowered_forms
 from mlfit.terms.term import Inputs, Term
 
 
 @dataclass(frozen=True, eq=False)
 class Absorbed(Term):
-    """Its levels are ascending numbers, or else words. Any other value gets the average effect."""
+    """An effect for each level, of ascending `numbers` or else of `words`. Any other value gets the average."""
 
     kind = "absorbed"
     column: str
@@ -68,7 +68,9 @@ class Absorbed(Term):
                 sql.lookup(inputs.text(self.column), zip(map(sql.string, self.words), effects, strict=True), average)
             ]
         if self.words:
-            pairs = ((case, effect) for word, effect in zip(self.words, effects, strict=True) for case in cases(word))
+            pairs = (
+                (case, effect) for word, effect in zip(self.words, effects, strict=True) for case in lowered_forms(word)
+            )
             return [sql.lookup(f"lower({inputs.text(self.column)})", pairs, average)]
         levels = zip(map(sql.number, self.numbers), effects, strict=True)
         return [sql.lookup(inputs.number(self.column, fills=False), levels, average)]

@@ -1,7 +1,7 @@
-"""An indicator for each level of a text column."""
+"""An indicator for each level of a text column, and the level that the others are measured against."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,10 +12,12 @@ from mlfit.dataset.levels import GAP, MISSING, UNSEEN, Levels, learn_levels
 from mlfit.dataset.recipe import Recipe
 from mlfit.dataset.schema import Schema
 from mlfit.dataset.tally import Tally
-from mlfit.errors import DataError, counted, listed, place, quoted
+from mlfit.errors import DataError, UsageError, counted, listed, place, quoted, suggestion
 from mlfit.matrices.entries import Entries
 from mlfit.notes import Note
+from mlfit.readers.cells import clean
 from mlfit.readers.chunk import Chunk
+from mlfit.readers.names import Names
 from mlfit.terms.learning import Learning
 from mlfit.terms.sql_inputs import SqlInputs
 from mlfit.terms.term import Blend, Inputs, SparseColumns, SparseTerm
@@ -142,3 +144,41 @@ def _level_notes(levels: Levels, rows: list[float], marks: list[str]) -> list[No
         message += f" If it only names the rows, --drop {name}." * (2 * len(lone) > len(rows) > 2)
         notes.append(Note("single-row-level", message, (name,)))
     return notes
+
+
+class References:
+    def __init__(self, recipe: Recipe, labels: Sequence[str], is_fold: bool) -> None:
+        """Reads --reference. `labels` name the model's factors. In a fold, a chosen level may be absent."""
+        self._is_fold, self._chosen = is_fold, dict[str, str]()
+        for typed, level in recipe.settings.reference:
+            if self._chosen.setdefault(label := _label(typed, labels, recipe), level) != level:
+                raise UsageError(f"--reference gives {label} two levels.")
+
+    def applied(self, learning: Learning[Categorical], has_reference: bool) -> Learning[Categorical]:
+        """The term that is learned, with the chosen level first."""
+        term = yield from learning
+        levels = term.levels
+        if (level := self._chosen.get(term.label)) is not None:
+            if (position := levels.find(level)) >= 0:
+                levels = levels.with_last({*levels.names} - {levels.names[position]})
+            elif not self._is_fold:
+                fault = f"no training row has the level {quoted(level)} of {term.label}"
+                raise UsageError(f"--reference: {fault}. {suggestion(level, levels.names)}")
+        return replace(term, levels=levels, reference=levels.names[0] if has_reference else None)
+
+
+def _label(typed: str, labels: Sequence[str], recipe: Recipe) -> str:
+    name = clean(typed)
+    inner = name.partition("(")[2].removesuffix(")") if name.startswith(("factor(", "C(")) else name
+    for spelling in (name, inner.replace("`", "")):
+        if len(found := Names(labels).candidates(spelling)) == 1:
+            return labels[found[0]]
+    if "(" in name and labels:
+        raise UsageError(f"--reference: the model has no factor {quoted(typed)}. {suggestion(name, labels)}")
+    column = Names(recipe.precedent.columns).resolve("--reference", typed)
+    if column in labels:
+        return column
+    if column == recipe.schema.target:
+        raise UsageError(f"--reference: {quoted(column)} is the target. Of two classes, --positive chooses one.")
+    remedy = f"Write factor({column})" if recipe.formula else "Name it with --categorical"
+    raise UsageError(f"--reference: {quoted(column)} is not a feature with levels. {remedy} to make it one.")

@@ -57,7 +57,7 @@ class Computed(Term):
 
 @dataclass(frozen=True)
 class ComputedLevels(Categorical):
-    """Its levels are the values of an expression. A mean has no level, so a gap stays one, except in a test."""
+    """A level for each value of an expression. Gaps are filled only in a test, since a mean is not a level."""
 
     kind = "computed-levels"
     expression: Expression
@@ -101,7 +101,7 @@ def _values(expression: Expression, inputs: Inputs) -> Floats:
 
 
 def _spelled(expression: Expression, inputs: Inputs) -> tuple[list[str], Ints]:
-    """Some levels, and each row's position among them."""
+    """The expression's values as the names of levels, and each row's position among them."""
     if is_logical(expression.tree):
         return ["FALSE", "TRUE", _UNKNOWN], np.nan_to_num(_values(expression, inputs), nan=2).astype(np.intp)
     values, rows = factorise(expression.finite_values(inputs.chunk, inputs.chunk.column, expression.name))

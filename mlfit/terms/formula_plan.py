@@ -11,13 +11,12 @@ from mlfit.formula.coding import Part, coded
 from mlfit.formula.syntax import ATOM, PRODUCT
 from mlfit.formula.variables import Variable
 from mlfit.notes import Note
-from mlfit.terms.categorical import Categorical, learn_categorical
+from mlfit.terms.categorical import Categorical, References, learn_categorical
 from mlfit.terms.computed import Computed, learn_computed, learn_computed_levels
 from mlfit.terms.interaction import learn_interaction
 from mlfit.terms.learning import Learning, known, together
 from mlfit.terms.numeric import Numeric
 from mlfit.terms.polynomial import learn_polynomial
-from mlfit.terms.references import References
 from mlfit.terms.spline import learn_spline
 from mlfit.terms.term import Term
 
@@ -69,7 +68,7 @@ def learn_formula(
 
 
 def _simplified(part: Part) -> Part:
-    """Against FALSE, a test is a number that is 1 or 0."""
+    """A test that has FALSE as its reference is just a number, 1 or 0."""
     is_number = part.variable.shape == "logical" and part.has_reference
     return Part(part.variable._replace(shape="number"), False) if is_number else part
 
@@ -87,7 +86,7 @@ def _label(factor: Variable) -> str:
 
 
 def _placed(terms: list[Term], columns: tuple[str, ...]) -> list[tuple[Term, Ints]]:
-    """The plain numbers become one term, in the order of the file, so that they are not copied."""
+    """Adds each term's place. The plain numbers become one term, in the file's order, so that they are not copied."""
     places = {term.columns[0]: place for place, term in enumerate(terms) if isinstance(term, Numeric)}
     numbers = Numeric(tuple(name for name in columns if name in places))
     others = [(term, np.full(term.width, place)) for place, term in enumerate(terms) if not isinstance(term, Numeric)]

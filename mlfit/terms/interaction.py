@@ -30,8 +30,8 @@ class _Mixtures(NamedTuple):
     """The cells, grouped by the levels of those factors that are known."""
 
     keys: Ints  # of the groups, ascending
-    groups: Ints  # each cell's
-    weights: Floats  # each cell's, in its group
+    groups: Ints  # the group of each cell
+    weights: Floats  # of each cell, within its group
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +70,13 @@ class Interaction(SparseTerm, Product):
 
     @cached_property
     def _digits(self) -> Ints:
-        """By factor and cell."""
+        """The digits of the keys, with a row for each factor and a column for each cell."""
         units = np.array(self._units)[:, None]
         return self.cells % units[1:] // units[:-1]
 
     @cached_property
     def _choices(self) -> list[Ints]:
-        """For each part, which of its columns is in each of ours, by cell and by product of the numbers."""
+        """For each part, the column that it contributes, by cell and by product of the numeric parts."""
         digits, within, choices = iter(self._digits), np.arange(self._per_cell), []
         for part in self.parts:
             if isinstance(part, Categorical):
@@ -88,7 +88,7 @@ class Interaction(SparseTerm, Product):
 
     @cached_property
     def _order(self) -> Ints:
-        """Puts what is by cell and product into the order of the columns."""
+        """The permutation from the order by cell and product to the order of the columns."""
         return np.lexsort([choice.ravel() for choice in self._choices])
 
     @cached_property
@@ -124,7 +124,7 @@ class Interaction(SparseTerm, Product):
         return chunk.rows * self._per_cell
 
     def _mixtures(self, unknown: int) -> _Mixtures:
-        """`unknown` has a bit for each factor."""
+        """The mixtures for rows in which some factors are unknown. `unknown` has a bit set for each of those."""
         keys, weights = self.cells.copy(), np.ones(len(self.cells))
         for index, (factor, digits) in enumerate(zip(self._factors, self._digits, strict=True)):
             if unknown >> index & 1:
@@ -189,7 +189,7 @@ def _keys(factors: Sequence[Categorical], inputs: Inputs) -> tuple[list[Ints], I
 
 
 def _find(ascending: Ints, keys: Ints) -> tuple[Ints, Mask]:
-    """Where the rows outnumber the possible keys, each of those is searched for only once."""
+    """Each key's position, and whether it is there. With more rows than possible keys, each is searched for once."""
     if ascending[-1] < len(keys):
         positions = np.searchsorted(ascending, np.arange(ascending[-1] + 1)).take(keys, mode="clip")
     else:

@@ -91,7 +91,7 @@ class Pairs(SparseTerm):
 
 
 def learn_pairs(recipe: Recipe, is_fold: bool) -> Learning[Term]:
-    """A fold may well lack a feature that an option names."""
+    """In a fold, a feature that --features or --drop names may be absent."""
     pairs: Pairs = (yield FeatureSet).pairs()
     features, drop = (_names(lists) for lists in (recipe.settings.features, recipe.settings.drop))
     for option, names in (("--features", features), ("--drop", drop)):

@@ -12,14 +12,12 @@ from mlfit.errors import DataError, place, quoted
 from mlfit.execution.source import Source
 from mlfit.notes import Note
 from mlfit.readers.chunk import Chunk
-from mlfit.terms.categorical import learn_categorical
+from mlfit.terms.categorical import References, learn_categorical
 from mlfit.terms.encoder import Encoder
-from mlfit.terms.formula_plan import learn_formula
 from mlfit.terms.learning import Learning, known, learn, together
 from mlfit.terms.numeric import Numeric
 from mlfit.terms.pairs import learn_pairs
 from mlfit.terms.polynomial import learn_polynomial
-from mlfit.terms.references import References
 from mlfit.terms.term import SparseTerm, Term
 from mlfit.terms.words import learn_words
 
@@ -31,6 +29,8 @@ def learn_encoder(
     means = means or _learn_means(chunks, recipe.schema, recipe.file)
     positions = {name: position for position, name in enumerate(recipe.precedent.columns)}
     if recipe.formula:
+        from mlfit.terms.formula_plan import learn_formula
+
         planned = learn_formula(recipe.formula, recipe, is_fold, notes)
     else:
         planned = _in_file_order(_columns_as_they_are(recipe, is_fold, notes), positions)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.arrays import Floats, Ints
-from mlfit.dataset.degree import check_degree, count_products
+from mlfit.dataset.roles import check_degree, count_products
 from mlfit.errors import UsageError
 from mlfit.terms.learning import Learning
 from mlfit.terms.sql_inputs import SqlInputs
@@ -34,7 +34,7 @@ class Polynomial(Term):
 
     @cached_property
     def powers(self) -> list[Counter[int]]:
-        """Each product as the power of each of its factors, lowest degree first."""
+        """For each product, the power of each of the base's columns in it. The lowest degree comes first."""
         factors, degrees = range(self.base.width), range(1, self.degree + 1)
         return [Counter(chosen) for total in degrees for chosen in combinations_with_replacement(factors, total)]
 

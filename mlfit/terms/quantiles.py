@@ -14,8 +14,8 @@ from mlfit.arrays import Floats, Ints
 from mlfit.terms.learning import Learning
 from mlfit.terms.term import Inputs
 
-_BITS = 12  # a pass: the first takes the sign and the exponent
-_FEW = 1 << 14  # values, which are gathered and sorted
+_BITS = 12  # settled in each pass. The first settles the sign and the exponent
+_FEW = 1 << 14  # a bucket of no more values is gathered and sorted
 
 
 class _Bucket(NamedTuple):
@@ -28,7 +28,7 @@ class _Bucket(NamedTuple):
 
 
 class _Contents:
-    """Of a bucket: all its values if they are few, and otherwise their extremes and the sizes of its parts."""
+    """A bucket's extremes and the sizes of its parts, and all its values if they are few. It sums over chunks."""
 
     def __init__(self, bucket: _Bucket, values: Floats, keys: Ints) -> None:
         if bucket.shift < 64:
@@ -53,7 +53,7 @@ def _contents(numbers: Callable[[Inputs], Floats], buckets: Sequence[_Bucket], i
 
 
 def learn_quantiles(numbers: Callable[[Inputs], Floats], shares: Floats) -> Learning[Floats]:
-    """R's default, type 7."""
+    """The quantiles at these shares, by R's default definition, which is type 7."""
     (whole,) = yield partial(_contents, numbers, [_Bucket()])
     count = int(whole.sizes.sum())
     places = (1 + (count - 1) * shares) - 1  # rounded as in R, which counts from 1

@@ -17,9 +17,10 @@ from mlfit.formula.functions import function_of, is_membership
 from mlfit.formula.syntax import Node
 from mlfit.readers.cells import GAP_CELLS, Style, clean
 
+_NO_DATES = "databases do not read dates alike"
 _SPACES = "' \t\r\n\xa0'"
 _BOOLEANS = {"true": ("true", "yes", "t"), "false": ("false", "no", "f")}  # what DuckDB's reader takes for each
-_PLAIN_DIGITS = range(-4, 15)  # the exponents with which no database prints one
+_PLAIN_EXPONENTS = range(-4, 15)  # the powers of ten at which every database prints a number without an exponent
 
 
 class SqlInputs:
@@ -31,11 +32,13 @@ class SqlInputs:
         return self.let(f"coalesce(trim(CAST({sql.column(column)} AS TEXT), {_SPACES}), '')")
 
     def _is_any_of(self, column: str, words: Iterable[str]) -> str:
-        return sql.is_among(f"lower({self.text(column)})", (case for word in words for case in cases(clean(word))))
+        return sql.is_among(
+            f"lower({self.text(column)})", (case for word in words for case in lowered_forms(clean(word)))
+        )
 
     def _number(self, column: str) -> str:
         if (conversion := self._conversions.get(column)) not in (None, LOGICAL):
-            raise sql.InexpressibleError("databases do not read dates alike")
+            raise sql.InexpressibleError(_NO_DATES)
         text = self.text(column)
         is_number = (
             f"ltrim({text}, '+-.0123456789eE') = '' AND ltrim({text}, '+-.eE') <> '' "
@@ -47,7 +50,7 @@ class SqlInputs:
         return f"CASE WHEN {is_number} THEN {sql.double(source)}{truths if conversion else ''} END"
 
     def is_gap(self, column: str) -> str:
-        """In a column of numbers."""
+        """Whether the cell is a gap, in a column of numbers."""
         is_word = self._is_any_of(column, [*GAP_CELLS, "-nan", *self._style.na])
         if not len(codes := self._style.gap_numbers):
             return is_word
@@ -58,23 +61,23 @@ class SqlInputs:
         return self.let(f"CASE WHEN {self.is_gap(column)} THEN {filling} ELSE {self._number(column)} END")
 
     def code(self, levels: Levels) -> str:
-        """As Levels.codes finds it, but with UNSEEN for a gap too."""
+        """The position of the cell's level, as Levels.codes finds it, except that a gap is UNSEEN too."""
         text, column = self.text(levels.column), levels.column
-        as_written = {spelling: code for code, name in enumerate(levels.names) for spelling in _encodings(name)}
+        as_written = {spelling: code for code, name in enumerate(levels.names) for spelling in _normal_forms(name)}
         as_written |= {"": levels.find(MISSING)} | _as_databases_spell(levels, as_written)
         otherwise = str(UNSEEN)
         if not levels.exact:
-            other_cases = {it: levels.find_folded(name) for name in levels.names for it in cases(name)}
+            other_cases = {it: levels.find_folded(name) for name in levels.names for it in lowered_forms(name)}
             codes = ((variant, "NULL" if code == AMBIGUOUS else code) for variant, code in other_cases.items())
             otherwise = sql.lookup(f"lower({text})", codes, otherwise)
-        if numbers := [(_bare(f"{number:f}"), code) for number, code in levels.numbers.items()]:
-            otherwise = sql.lookup(self._bare(text), numbers, otherwise)
+        if numbers := [(_unpadded(f"{number:f}"), code) for number, code in levels.numbers.items()]:
+            otherwise = sql.lookup(self._unpadded(text), numbers, otherwise)
         found = sql.lookup(text, ((sql.string(spelling), code) for spelling, code in as_written.items()), otherwise)
         if self._style.na:
             found = f"CASE WHEN {self._is_any_of(column, self._style.na)} THEN {UNSEEN} ELSE {found} END"
         return self.let(found)
 
-    def _bare(self, text: str) -> str:
+    def _unpadded(self, text: str) -> str:
         """A number's text with a point, and no zeros at either end. Unlike a cast, it keeps every digit."""
         pointed = self.let(f"CASE WHEN {text} LIKE '%.%' THEN rtrim({text}, '0') ELSE {text} || '.' END")
         return (
@@ -89,7 +92,7 @@ class SqlInputs:
         return self._is_any_of(column, [*expression.gap_words(column, test), *self._style.na])
 
     def computed(self, expression: Expression, unknown: str | None = None, fills: bool = True) -> str:
-        """As Expression.values, with `unknown` in the place of what a gap in some text leaves so."""
+        """The value that Expression.values gives. `unknown` replaces one that a gap in text leaves unknown."""
 
         def value(node: Node) -> str:
             if node.kind == "column":
@@ -97,7 +100,7 @@ class SqlInputs:
             if node.kind == "number":
                 return sql.number(node.number)
             if node.kind == "string":
-                raise sql.InexpressibleError("databases do not read dates alike")
+                raise sql.InexpressibleError(_NO_DATES)
             if expression.tests_words(node):
                 return self._test_words(expression, node)
             if node.is_call("is.na"):
@@ -106,7 +109,7 @@ class SqlInputs:
                 return sql.truth(sql.is_among("1", map(value, equalities(node))))
             function = function_of(node)
             if function is None or function.sql is None:
-                raise sql.InexpressibleError("databases do not read dates alike")
+                raise sql.InexpressibleError(_NO_DATES)
             return self.apply(function.sql, *map(value, node.operands))
 
         if unknown is None or not expression.words:
@@ -124,26 +127,26 @@ class SqlInputs:
             equals = [case.format(self.text(other.value))]
         else:
             word = clean(other.value)
-            equals = list(map(sql.string, _encodings(word))) if expression.keeps_case(test) else cases(word)
+            equals = list(map(sql.string, _normal_forms(word))) if expression.keeps_case(test) else lowered_forms(word)
             equals += [sql.string(boolean) for boolean, words in _BOOLEANS.items() if word.lower() in words]
         is_met = "NOT " * (test.value == "!=") + sql.is_among(case.format(text), equals)
         return f"CASE WHEN NOT ({is_gap}) THEN {sql.truth(is_met)} END"
 
 
-def _encodings(name: str) -> Sequence[str]:
-    """With its accents joined to their letters, and apart."""
+def _normal_forms(name: str) -> Sequence[str]:
+    """The name with its accents composed, and decomposed."""
     return list(dict.fromkeys([name, unicodedata.normalize("NFD", name)]))
 
 
-def cases(name: str) -> list[str]:
-    """What lower() may make of it. SQLite's knows only ASCII, so any other word is given in its usual cases."""
+def lowered_forms(name: str) -> list[str]:
+    """What SQL's lower() may make of a name. SQLite's knows only ASCII, so others are given in their usual cases."""
     if name.isascii():
         return [sql.string(name.lower())]
     cases = name, name.lower(), name.upper(), name.title(), name.capitalize()
-    return list(dict.fromkeys(f"lower({sql.string(spelling)})" for case in cases for spelling in _encodings(case)))
+    return list(dict.fromkeys(f"lower({sql.string(spelling)})" for case in cases for spelling in _normal_forms(case)))
 
 
-def _bare(digits: str) -> str:
+def _unpadded(digits: str) -> str:
     pointed = digits.rstrip("0") if "." in digits else f"{digits}."
     return sql.string("-" * (Decimal(digits) < 0) + pointed.lstrip("+-0"))
 
@@ -155,7 +158,7 @@ def _as_databases_spell(levels: Levels, taken: Mapping[str, int]) -> dict[str, i
         if codes := [lowered[word] for word in words if word in lowered]:
             spellings[boolean] = codes[0]
     for number, code in levels.numbers.items():
-        if number and number.adjusted() not in _PLAIN_DIGITS:
+        if number and number.adjusted() not in _PLAIN_EXPONENTS:
             digits, exponent = f"{number.normalize():e}".split("e")
             for spelled in (digits, digits if "." in digits else f"{digits}.0"):
                 spellings[f"{spelled}e{int(exponent):+03d}"] = code

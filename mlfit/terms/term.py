@@ -21,7 +21,7 @@ class Remark(NamedTuple):
     """Something about new rows that had to be worked around."""
 
     kind: str  # unseen or filled
-    column: str  # or nothing, for LIBSVM's features
+    column: str  # empty for LIBSVM's features
     of: Subject
 
 
@@ -34,7 +34,7 @@ class Inputs:
         self.remarked_rows: dict[str, Mask] = {}  # by kind
 
     def numbers(self, names: Sequence[str]) -> Floats:
-        """A row for each name."""
+        """The columns with their gaps filled, as a row for each name."""
         numbers = self.chunk.columns(names)
         if set(self.chunk.incomplete).isdisjoint(names):
             return numbers
@@ -44,7 +44,7 @@ class Inputs:
         return np.where(gaps, np.array([self._means[name] for name in names])[:, None], numbers)
 
     def remark(self, kind: str, column: str, counts: Ints | Mask, of: Subject = "values") -> None:
-        """`counts` has a value for each row. Several terms may make the same remark."""
+        """Records unseen or filled values. `counts` has one for each row. Several terms may make the same remark."""
         if count := int(counts.sum()):
             self.remarks[Remark(kind, column, of)] = count
             self.remarked_rows[kind] = self.remarked_rows.get(kind, False) | (counts > 0)
@@ -95,7 +95,7 @@ class Term(ABC):
         """The columns that it takes as numbers, and those that it takes as text."""
 
     def names_at(self, positions: Ints) -> list[str] | None:
-        """Some names, if the term is so wide that making them all would cost more than they are worth."""
+        """The names at these positions, or None. Only a very wide term makes its names on request."""
         return None
 
     @property
@@ -125,7 +125,7 @@ class Term(ABC):
 
     @abstractmethod
     def to_array(self, inputs: Inputs) -> Floats:
-        """A row for each of its columns."""
+        """The term's values, with a row for each of its columns."""
 
     def offset(self, inputs: Inputs) -> Floats | None:
         """What it adds to each score, with no coefficient."""
@@ -135,7 +135,7 @@ class Term(ABC):
         raise sql.InexpressibleError
 
     def sql_score(self, inputs: SqlInputs, theta: Floats) -> list[str]:
-        """What it adds to a score that has these coefficients for it."""
+        """The addends that the term contributes to a score, given its coefficients."""
         return [f"{sql.number(its)} * {column}" for its, column in zip(theta, self.sql_columns(inputs), strict=True)]
 
 
@@ -145,7 +145,7 @@ class SparseTerm(Term):
 
     @abstractmethod
     def count_entries(self, chunk: Chunk) -> int:
-        """Roughly, and without making them."""
+        """An estimate of the number of entries, which does not make them."""
 
     def to_array(self, inputs: Inputs) -> Floats:
         entries, blends = self.columns(inputs)

@@ -45,7 +45,7 @@ def note_conventions(examples: Mapping[str, str], file: str) -> list[Note]:
 
 
 def stock_examples(style: Style) -> dict[str, str]:
-    """For what only later rows show. Pieces are read in any order, so the first example found would vary."""
+    """Fixed examples, for conventions that only later rows show. Pieces are read in any order."""
     other = "," if style.decimal == "." else "."
     examples = {DECIMAL_COMMAS: "1,234 would be 1.234"} if style.decimal == "," else {}
     return examples | {GROUPED_THOUSANDS: f"1{other if style.grouped else ' '}234 would be 1234"}
@@ -65,7 +65,7 @@ def _may_change_marks(cells: pa.Array, width: int, style: Style) -> bool:
 
 
 def _inherited_decimal(split: Split, precedent: Precedent | None) -> str | None:
-    """The training data's --decimal is in doubt for a file that has the delimiter of the other convention."""
+    """The training data's --decimal, unless this file has the delimiter of the other convention."""
     if precedent is None:
         return None
     is_at_odds = (precedent.settings.decimal, split.delimiter) in ((",", ","), (".", ";"))
@@ -73,7 +73,7 @@ def _inherited_decimal(split: Split, precedent: Precedent | None) -> str | None:
 
 
 def _presumed_decimal(split: Split, precedent: Precedent | None) -> str:
-    """For when no cell shows it. Under a presumed comma 1.200 is refused, as it may well be 1200."""
+    """The decimal mark if no cell shows it. Under a presumed comma 1.200 is refused, as it may well be 1200."""
     if precedent and precedent.settings.decimal:
         return precedent.settings.decimal
     if split.delimiter == ";" or (split.delimiter != "," and precedent and precedent.decimal == ","):

@@ -44,7 +44,7 @@ def has_header(top: Top, precedent: Precedent | None, where: str) -> bool:
         return False
     if _counts_columns(top) or _may_be_years(top):
         raise _ambiguity(where, "the numbers in this row may be the names of the columns")
-    return not is_numeric.any() and bool(is_word.any()) and not _comes_again(top)
+    return not is_numeric.any() and bool(is_word.any()) and not _recurs_below(top)
 
 
 def header_cells(top: Top) -> list[str] | None:
@@ -66,7 +66,7 @@ def _ambiguity(where: str, doubt: str) -> DataError:
 
 
 def _has_numbers_as_names(top: Top) -> bool:
-    """Years, a count or a grid over other numbers, beside words that do not come again."""
+    """Whether the first row is a header of years, a count or even steps, beside words that do not recur."""
     are_numbers = is_number(top.kinds[0])
     has_years = np.isin(top.numbers[1:, are_numbers], YEARS).all(axis=1)
     if 0 < 3 * has_years.sum() <= len(top.rest):  # they may head later tables
@@ -82,14 +82,14 @@ def _has_numbers_as_names(top: Top) -> bool:
 
 
 def _has_own_words(top: Top) -> bool:
-    """Beside its numbers the first row has words, or a blank over words, and none comes again."""
+    """Whether the first row has words beside its numbers, or a blank above words, and none of them recurs."""
     has_words = (top.kinds[0] == Kind.WORD).any() or (not top.first[0].strip() and not top.is_numeric[0])
     words = ["" if skipped else cell for cell, skipped in zip(top.first, is_number(top.kinds[0]), strict=False)]
-    return bool(has_words) and not _comes_again(top._replace(first=words))
+    return bool(has_words) and not _recurs_below(top._replace(first=words))
 
 
 def _is_a_grid(first: Floats, below: Floats) -> bool:
-    """Even steps, as of wavelengths or ages, that lie further from the numbers below than those do from each other."""
+    """Whether the first row has even steps, as of wavelengths or ages, far outside the range of the numbers below."""
     steps, below = np.diff(first), below[np.isfinite(below)]
     if len(steps) < 2 or not steps[0] or not np.allclose(steps, steps[0]) or len(below) < _FEWEST_FOR_A_RANGE:
         return False
@@ -97,7 +97,7 @@ def _is_a_grid(first: Floats, below: Floats) -> bool:
 
 
 def _are_years(first: Floats, below: Floats) -> bool:
-    """They are in order, and the numbers below are of another size or, if the years are evenly spaced, no years."""
+    """Whether the first row has years in order, above numbers of another size or, if evenly spaced, above no years."""
     steps, below = np.diff(first), below[np.isfinite(below)]
     if not (len(first) and len(below) and np.isin(first, YEARS).all() and ((steps > 0).all() or (steps < 0).all())):
         return False
@@ -129,7 +129,7 @@ def _has_typical_numbers(top: Top, words: int) -> bool:
 
 
 def _counts_columns(top: Top) -> bool:
-    """As years do, or pandas' default names."""
+    """Whether the first row counts up by one, as years do and as pandas' default names do."""
     first, count_up, are_typical = _first_numbers(top)
     if not count_up or not top.rest:
         return False
@@ -139,7 +139,7 @@ def _counts_columns(top: Top) -> bool:
 
 
 def _may_be_years(top: Top) -> bool:
-    """Its numbers are recent years, as few below it are, though they are of that size."""
+    """Whether the first row's numbers are recent years, while few of the numbers below are years."""
     are_numbers = is_number(top.kinds[0])
     first, below = top.numbers[0, are_numbers], top.numbers[1:, are_numbers]
     are_recent = len(first) > 0 and np.isin(first, range(1950, 2051)).all()
@@ -151,8 +151,8 @@ def _is_over_pandas_index(top: Top) -> bool:
     return not top.first[0].strip() and len(index) > 2 and index == [*map(str, range(len(index)))]
 
 
-def _comes_again(top: Top) -> bool:
-    """With no numeric column to go by, a header is a row whose cells never recur below it."""
+def _recurs_below(top: Top) -> bool:
+    """Whether a cell of the first row comes again in its column, which a name seldom does."""
     first = [cell.strip().casefold() for cell in top.first]
     return any(
         name and name == cell.strip().casefold() for row in top.rest for name, cell in zip(first, row, strict=False)

@@ -1,4 +1,4 @@
-"""Rows that were read, and may be the header of another table of the same width."""
+"""Finds rows that were parsed as data, but may be the header of another table of the same width."""
 
 from collections.abc import Mapping
 

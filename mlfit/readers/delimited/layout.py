@@ -13,10 +13,9 @@ from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, clean
 from mlfit.readers.delimited.conventions import choose_style, find_conventions, note_conventions
 from mlfit.readers.delimited.header import has_header, header_cells
-from mlfit.readers.delimited.labels import count_label_rows
+from mlfit.readers.delimited.preamble import count_label_rows, count_titles
 from mlfit.readers.delimited.sample import Sample, cells_of, mostly_numbers
 from mlfit.readers.delimited.splitter import Split, Splitter
-from mlfit.readers.delimited.titles import count_titles
 from mlfit.readers.delimiters import NO_DELIMITER, PLAIN_NUMBER, Dialect
 from mlfit.readers.footer import Shape
 from mlfit.readers.names import check_width, column_names
@@ -28,21 +27,21 @@ from mlfit.settings import FileSettings
 class Layout(NamedTuple):
     shape: Shape
     style: Style
-    conventions: set[str]  # of writing numbers, that the first rows show
+    conventions: set[str]  # decimal commas and grouped thousands, if the first rows show them
     preamble_lines: int  # before the first row of data
     has_header: bool
     first_width: int  # of the first row after the titles
     cell_bytes: float  # on average, with the delimiter
     columns: list[str]
     row_names: set[str]
-    numeric: set[str]  # and written plainly
-    wordy: set[str]
-    empty: set[str]
+    numeric: set[str]  # the columns whose first rows hold only plain numbers and gaps
+    wordy: set[str]  # those with words in them
+    empty: set[str]  # those with nothing in them
     notes: list[Note]
 
     @property
     def ends_with_delimiter(self) -> bool:
-        """The rows do, and the header does not."""
+        """Whether the rows end with a delimiter that the header lacks."""
         return len(self.columns) < self.shape.width
 
 
@@ -130,7 +129,7 @@ def _is_well_quoted(split: Split, numeric: Sequence[int]) -> bool:
 
 
 def _is_one_column(lines: list[str], precedent: Precedent) -> bool:
-    """The first line is the name of a training column, and no line below it is a header."""
+    """Whether the first line is just the name of a training column, and no line below it is a header."""
     names = {name.casefold() for name in precedent.columns}
     first, *rest = [clean(line).strip('"').casefold() for line in lines if line.strip()][:4] or [""]
     return first in names and not any(len(names.intersection(re.split(r'[\t;|,"]+', line))) > 1 for line in rest)

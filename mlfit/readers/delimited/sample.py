@@ -27,7 +27,7 @@ class Top(NamedTuple):
 
     @property
     def is_numeric(self) -> Mask:
-        """A survey with few answers may have more rows of labels."""
+        """The columns that are mostly numbers, throughout or in the last third, which is below any rows of labels."""
         below = self.kinds[1:]
         return mostly_numbers(below) | mostly_numbers(below[2 * len(below) // 3 :])
 
@@ -53,7 +53,7 @@ class Sample(NamedTuple):
         return [at for at in range(start, len(self.rows)) if len(self.rows[at].cells) == self.kinds.shape[1]]
 
     def numeric_columns(self, start: int) -> Mask:
-        """Judged by the last third of the rows from this one on, which is below any titles and labels."""
+        """The columns that are mostly numbers in the last third of the rows from `start` on."""
         rows = self.regular(start)
         return mostly_numbers(self.kinds[rows[2 * len(rows) // 3 :]])
 

@@ -44,7 +44,7 @@ class Split(NamedTuple):
         return (regular + (len(self.rows[0].cells) == self.width - 1)) / len(self.rows)
 
     def share_of(self, pattern: re.Pattern[str]) -> float:
-        """Among the cells of the last rows."""
+        """The share of the cells in the last rows that match the pattern."""
         cells = [cell for row in self.rows[-8:][len(self.rows) > 1 :] for cell in row.cells]
         return sum(bool(pattern.fullmatch(cell)) for cell in cells) / len(cells)
 
@@ -62,7 +62,7 @@ class Splitter:
         self._lines = [""] * first + list(lines[first : first + _SAMPLE_LINES])
 
     def split(self, decimal_commas: bool, where: str) -> Split | None:
-        """None if there is nothing but blank lines."""
+        """The best way to cut the lines, or None if they are all blank."""
         delimiter = self._dialect.delimiter
         if self._lines and len(self._lines[0]) >= limits.COLUMNS:  # refused before any line is cut into cells
             bare = re.sub(r'"[^"]*"', "", self._lines[0])
@@ -139,7 +139,7 @@ class Splitter:
         return aligned if fails and len(aligned.rows) >= len(best.rows) else best
 
     def _despite_tabs(self, tabs: Split) -> Split | None:
-        """Tabs only align the columns where some are doubled, or where the header has spaces instead."""
+        """The split at any spaces, if tabs only align the columns: some are doubled, or the header has spaces."""
         lacks_header = tabs.titles > 0 and _is_numbers(tabs.rows[0])
         aligned = self._by(ALIGNED) if tabs.regularity < 1 or lacks_header else None
         if not (aligned and aligned.width == tabs.width and aligned.regularity == 1):
@@ -163,7 +163,7 @@ def _fill_short_blocks(rows: list[Row]) -> int | None:
 
 
 def _first_table(rows: list[Row]) -> list[Row]:
-    """The rows above the first that stands apart from some rows of numbers and has none."""
+    """The rows of the first table. It ends at a row without numbers that is set apart from rows with them."""
     evidence = 0.0
     for index, (above, row) in enumerate(pairwise(rows), 1):
         is_apart = row.lines_before > above.lines_through or len(row.cells) != len(above.cells)

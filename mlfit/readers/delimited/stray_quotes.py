@@ -31,7 +31,7 @@ def escape_stray_quotes(data: bytes, width: int) -> bytes:
 
 
 def end_between_rows(data: bytes, width: int) -> int:
-    """The start of the last whole line if it and the one above are rows, which no quote between tabs joins. Or 0."""
+    """The start of the last whole line, if it and the line above are both rows and so not quoted. Otherwise 0."""
     end = data.rfind(b"\n")
     middle = data.rfind(b"\n", 0, max(end, 0))
     start = data.rfind(b"\n", 0, max(middle, 0))

@@ -60,14 +60,14 @@ class BatchReader(Reader):
 
     @abstractmethod
     def _batches(self, request: Request, span: Any) -> Iterator[Batch]:
-        """Of any size: one that is larger than a piece is cut up."""
+        """The requested columns, in batches of any size. One that is larger than a piece is cut up later."""
 
     def _requested(self, request: Request) -> list[str]:
         """The columns, by their names as the file has them."""
         return [self._written_names[position] for position in request.columns]
 
     def _first_rows(self, rows: Iterator[T]) -> Iterator[T]:
-        """So that a fault beyond --max-rows is never met."""
+        """Stops at --max-rows, so that a fault beyond it is never met."""
         return islice(rows, min(self._max_rows or sys.maxsize, sys.maxsize))
 
     def _spans(self, span_bytes: int) -> list[Any]:

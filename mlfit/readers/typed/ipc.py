@@ -65,7 +65,7 @@ def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _joined(batches: Iterator[pa.RecordBatch], fewest_bytes: int) -> Iterator[pa.RecordBatch]:
-    """A batch of a few rows would cost as much to convert as a large one."""
+    """Joins small batches, since one of a few rows costs as much to convert as a large one."""
     waiting, size = [], 0
     for batch in batches:
         waiting.append(batch)

@@ -67,7 +67,7 @@ class ParquetFile:
         return {field.name for field in self.schema if not is_number(field.type)}.intersection(names)
 
     def _stored_text_bytes(self, names: Sequence[str]) -> float:
-        """For each row, in the row group that has the most."""
+        """The stored bytes of text per row, in the row group that has the most."""
         texts, leaves = self._texts(names), self._parquet.schema
         columns = [at for at in range(len(leaves)) if leaves.column(at).path in texts] if texts else []
         sizes = (
@@ -78,7 +78,7 @@ class ParquetFile:
         return max(sizes, default=0)
 
     def _first_text_bytes(self, names: Sequence[str], group: int | None) -> float:
-        """For each of the first rows. Text that repeats is stored only once, so its stored size says little."""
+        """The bytes of text per row, in the first rows. Repeated text is stored once, so it may be far more."""
         if texts := self._texts(names):
             for batch in self._parquet.iter_batches(_PROBED_ROWS, None if group is None else [group], list(texts)):
                 return sum(_decoded(column).nbytes for column in batch.columns) / batch.num_rows

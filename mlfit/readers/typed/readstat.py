@@ -54,7 +54,7 @@ class _ReadStatReader(BatchReader):
             return read(self._source, encoding=self._encoding, output_format="dict", **options)
 
     def _pieces(self, names: list[str], values: int) -> Iterator[tuple[range, dict[str, Sequence[Any]]]]:
-        """The rows of each, counted from 0, and its columns."""
+        """Pieces of about this many values. Each is its rows, counted from 0, and its columns."""
         start, size = 0, max(values // len(names), 1)
         while wanted := min(size, self._max_rows - start if self._max_rows else size):
             progress.announce(f"Reading {self.file}")
@@ -66,7 +66,7 @@ class _ReadStatReader(BatchReader):
             start = rows.stop
 
     def _wholly_labelled(self) -> set[str]:
-        """Labels on only some values, such as the ends of a scale, leave a column numeric."""
+        """The columns in which every value has a label. Labels on only the ends of a scale leave it numeric."""
         names = set(self._labels)
         for _, columns in self._pieces(list(names), _SCANNED_VALUES) if names else ():
             names = {name for name in names if {*columns[name]} - {None, ""} <= self._labels[name].keys()}
@@ -84,7 +84,7 @@ class _ReadStatReader(BatchReader):
             yield Batch(self.file, np.arange(rows.start, rows.stop) + 1, columns)
 
     def _values_at_once(self, request: Request) -> int:
-        """Many, as a compressed file is read from its start each time."""
+        """The size of a piece. It is large, because a compressed file is read from its start for each."""
         return request.largest_piece // 8
 
     def buffer_bytes(self, request: Request) -> int:

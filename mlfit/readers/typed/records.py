@@ -1,4 +1,4 @@
-"""What the formats share whose libraries give Python's values, and not Arrow's."""
+"""Converts Python's values to Arrow's arrays, for the formats whose libraries give those."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ def as_array(values: Sequence[Any], keep_text: bool, decimal: str) -> pa.Array:
 
 
 def written(value: object, decimal: str) -> str:
-    """As a CSV file would have it."""
+    """The value as a CSV file would have it."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):

@@ -22,7 +22,7 @@ from mlfit.settings import FileSettings
 
 
 class WorkbookReader(DelimitedReader):
-    """Enough for xls. The other formats add what calamine does not tell."""
+    """Reads xls. The subclasses for xlsx and ods add what calamine does not report of those."""
 
     def __init__(
         self, stream: Stream, settings: FileSettings, precedent: Precedent | None, sibling: Reader | None = None
@@ -80,7 +80,7 @@ def _uncalculated(where: str) -> DataError:
 
 
 def rows_of(sheet: CalamineSheet) -> list[list[Any]]:
-    """From cell A1, so that a line of the text is a row of the sheet."""
+    """The rows from cell A1 on, so that a line of the text is a row of the sheet."""
     return sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
 
 

@@ -28,7 +28,7 @@ class Merge(NamedTuple):
 
 
 def fill_merged_cells(rows: list[list[Any]], merges: Iterable[Merge]) -> None:
-    """Such a cell has its value in each row, though only the first stores it."""
+    """Copies a merged cell's value, which only its first row stores, to its other rows."""
     top = next((row for row in rows if len(row) - row.count(None) > 1), [])
     has_numbers = any(PLAIN_NUMBER.fullmatch(str(cell)) for cell in top)
     header = None if has_numbers else top  # whose names are merged only for the look
@@ -40,7 +40,7 @@ def fill_merged_cells(rows: list[list[Any]], merges: Iterable[Merge]) -> None:
 
 
 def as_text(rows: list[list[Any]], decimal: str) -> bytes:
-    """By way of JSON, as orjson writes numbers ten times as fast as the csv module does."""
+    """Tab-separated text, made by way of JSON, as orjson writes numbers ten times as fast as the csv module does."""
     cell, band = cache(_tsv_cell), 1 + _BAND_CELLS // max(max(map(len, rows), default=0), 1)
     lines = []
     for start in range(0, len(rows), band):

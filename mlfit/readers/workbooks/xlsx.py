@@ -44,7 +44,7 @@ class XlsxReader(WorkbookReader):
 
 
 def _examine(archive: zipfile.ZipFile, name: str) -> tuple[CalamineWorkbook | None, list[Merge], list[int]]:
-    """A workbook with just this sheet, if that needs amending; its merged cells; and the rows that it moved up."""
+    """An amended workbook of this sheet, or None; its merged cells; and the original numbers of any moved rows."""
     main = _parts(archive, r"(?:^|/)workbook\.xml")[0]
     workbook = ElementTree.fromstring(archive.read(main))
     part = _sheet_part(archive, main, workbook, name)
