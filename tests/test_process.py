@@ -12,7 +12,7 @@ import pytest
 from support import COMMAND, mlfit, write
 
 from mlfit.cli.main import run
-from mlfit.cli.wildcards import expand_wildcards
+from mlfit.cli.options import expand_wildcards
 from mlfit.errors import DataError
 from mlfit.execution.budget import MB, Budget
 from mlfit.output import RawOutput, replacing, same_destination_key

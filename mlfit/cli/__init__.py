@@ -1,1 +1,1 @@
-"""The command line: options in, one call to a workflow, an exit status out."""
+"""The command line: options in, one call to the Python interface, an exit status out."""

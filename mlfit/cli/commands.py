@@ -8,11 +8,11 @@ import click
 
 import mlfit
 from mlfit.cli.options import Command
-from mlfit.cli.wildcards import expand_wildcards
 from mlfit.errors import UsageError
-from mlfit.options.table import AS, JSON, OUTPUT, QUIET, VERBOSE
+from mlfit.options.table import AS, JSON, OUTPUT, QUIET, SAVE, VERBOSE
 
 _TRAINING: dict[str, Any] = {"cls": Command, "arguments": ["train"], "own": [JSON, QUIET, VERBOSE]}
+_EVERY_FIT = "target features drop formula errors l2 l1 cv holdout save plot json quiet"
 
 
 class _Commands(click.Group):
@@ -31,7 +31,7 @@ def cli() -> None:
     """
 
 
-@cli.command("fit-linear", **_TRAINING)
+@cli.command("fit-linear", everyday=_EVERY_FIT, **_TRAINING)
 def fit_linear(train: tuple[str, ...], **options: Any) -> None:
     """Fit a number by least squares.
 
@@ -45,7 +45,7 @@ def fit_linear(train: tuple[str, ...], **options: Any) -> None:
     _train("fit_linear", train, options)
 
 
-@cli.command("fit-logistic", **_TRAINING)
+@cli.command("fit-logistic", everyday=f"{_EVERY_FIT} positive threshold", **_TRAINING)
 def fit_logistic(train: tuple[str, ...], **options: Any) -> None:
     """Fit two classes by log loss, or more by softmax.
 
@@ -59,20 +59,22 @@ def fit_logistic(train: tuple[str, ...], **options: Any) -> None:
     _train("fit_logistic", train, options)
 
 
-@cli.command("fit-glm", **_TRAINING)
+@cli.command("fit-glm", everyday=f"family exposure {_EVERY_FIT}", **_TRAINING)
 def fit_glm(train: tuple[str, ...], **options: Any) -> None:
     """Fit counts, costs or rates, with the log link.
 
     \b
       mlfit fit-glm policies.csv --family poisson --exposure years
-      mlfit fit-glm claims.csv --family gamma --target cost
+      mlfit fit-glm claims.csv --family gamma --formula 'cost ~ log(value)'
 
     TRAIN is a file, several shards of one data set, or - for standard input.
     """
     _train("fit_glm", train, options)
 
 
-@cli.command("predict", cls=Command, arguments=["model", "data"], own=[OUTPUT, QUIET])
+@cli.command(
+    "predict", cls=Command, arguments=["model", "data"], own=[OUTPUT, QUIET], everyday="output keep interval quiet"
+)
 def predict(model: str, data: tuple[str, ...], output: str = "-", quiet: bool = False, **options: Any) -> None:
     """Apply a saved model to new rows.
 
@@ -87,7 +89,7 @@ def predict(model: str, data: tuple[str, ...], output: str = "-", quiet: bool = 
     from mlfit.options.paths import check_paths
     from mlfit.output import replacing
 
-    data, is_to_file = expand_wildcards(data), output != "-"
+    is_to_file = output != "-"
     check_paths([model, *data], {"--output": output if is_to_file else None})
     loaded = mlfit.load(model)
     with suppress(BrokenPipeError):
@@ -102,24 +104,25 @@ def predict(model: str, data: tuple[str, ...], output: str = "-", quiet: bool = 
             print_notes(evaluation.notes)
 
 
-@cli.command("evaluate", cls=Command, arguments=["model", "data"], own=[JSON, QUIET])
+@cli.command("evaluate", cls=Command, arguments=["model", "data"], own=[JSON, QUIET], everyday="require json quiet")
 def evaluate(model: str, data: tuple[str, ...], json: bool = False, quiet: bool = False, **options: Any) -> None:
-    """Measure a saved model on new rows, and hold it to rules.
+    """Measure a saved model on new rows, and check it against bounds.
 
     \b
-      mlfit evaluate model.json recent.csv --require 'auc>=0.8' --require 'unseen<0.05'
+      mlfit evaluate model.json recent.csv
+      mlfit evaluate model.json new.csv --require 'auc>=0.8' --quiet
     """
     from mlfit.cli.activity import showing_activity
     from mlfit.cli.delivery import deliver
 
     def work() -> Any:
         with showing_activity(verbose=False, quiet=quiet):
-            return mlfit.load(model).evaluate(expand_wildcards(data), **options)
+            return mlfit.load(model).evaluate(data, **options)
 
     deliver(work, json, quiet)
 
 
-@cli.command("show", cls=Command, arguments=["model"], own=[AS])
+@cli.command("show", cls=Command, arguments=["model"], own=[AS], everyday="as")
 def show(model: tuple[str, ...], **options: str) -> None:
     """Print saved models side by side, or one as SQL.
 
@@ -133,11 +136,11 @@ def show(model: tuple[str, ...], **options: str) -> None:
     from mlfit.api.show import show
 
     with suppress(BrokenPipeError):
-        show(expand_wildcards(model), form, sys.stdout)
+        show(model, form, sys.stdout)
         sys.stdout.flush()
 
 
-@cli.command("compare", **_TRAINING)
+@cli.command("compare", everyday="methods learning_rate target features l2 time_limit plot json quiet", **_TRAINING)
 def compare(train: tuple[str, ...], **options: Any) -> None:
     """Run several methods and penalties on the same data.
 
@@ -153,15 +156,15 @@ def compare(train: tuple[str, ...], **options: Any) -> None:
 def _train(function: str, train: tuple[str, ...], options: dict[str, Any]) -> None:
     from mlfit.cli.activity import showing_activity
     from mlfit.cli.delivery import deliver
-    from mlfit.options.checks import fit_settings
+    from mlfit.options.checks import read_option
+    from mlfit.options.paths import check_fit_paths
 
     as_json, quiet, verbose = (options.pop(name, False) for name in ("json", "quiet", "verbose"))
     if quiet and verbose:
         raise UsageError("--verbose and --quiet contradict each other.")
-    train = expand_wildcards(train)
-    if "save" in options:  # it is checked with the other paths now, and saved last, so that no failure can follow it
-        fit_settings(function.replace("_", "-"), train, options)
-    model_file = options.pop("save", None)
+    # The model is saved after the report, so that no failure can follow it. A bad path for it is refused now.
+    if (model_file := options.pop("save", None)) is not None:
+        check_fit_paths(train, options | {"save": read_option(SAVE, model_file)})
 
     def work() -> Any:
         # Whatever SciPy or a user's function prints must stay out of the result.

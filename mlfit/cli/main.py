@@ -16,7 +16,7 @@ def run(arguments: list[str] | None = None) -> int:
     from mlfit.errors import MlfitError
 
     try:
-        # Click would expand a wildcard in any argument, such as --na *. wildcards.py expands those that name files.
+        # Click would expand a wildcard in any argument, such as --na *. Commands expand only their files.
         return cli.main(arguments, prog_name="mlfit", standalone_mode=False, windows_expand_args=False) or 0
     except click.ClickException as error:
         error.show()

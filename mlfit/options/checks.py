@@ -8,7 +8,7 @@ from typing import Any
 from mlfit import limits
 from mlfit.errors import UsageError, missing_extra, suggestion
 from mlfit.options import values
-from mlfit.options.paths import check_paths
+from mlfit.options.paths import check_fit_paths, check_paths
 from mlfit.options.table import COMMANDS, Option
 from mlfit.settings import (
     DataSettings,
@@ -76,7 +76,9 @@ def fit_settings(command: str, data: Any, options: Mapping[str, Any]) -> Setting
         _check_firth(settings.data, settings.model)
     _check_inference(settings)
     _check_scale(settings.scale)
-    _check_files(settings, given.get("save"))
+    if settings.draws_picture:
+        _check_picture(given["plot"])
+    check_fit_paths(given["train"], given)
     return settings
 
 
@@ -154,14 +156,10 @@ def _check_scale(scale: ScaleSettings) -> None:
     _refuse(scale.threads and cluster not in (None, "local"), "--threads does not reach a scheduler's workers.")
 
 
-def _check_files(settings: Settings, save: str | None) -> None:
-    if picture := settings.plot if settings.draws_picture else None:
-        _refuse(Path(picture).suffix.lower() not in _PICTURE_SUFFIXES, "--plot takes a .png, .svg or .pdf file, or -.")
-        if not find_spec("matplotlib"):
-            raise missing_extra("--plot", "plot")
-    functions = [settings.model.loss or "", *(settings.solver.methods or settings.solver.method).split(",")]
-    inputs = [*settings.data.train, settings.data.test, *(name.rpartition(":")[0] for name in functions)]
-    check_paths(inputs, {"--save": save, "--trace": settings.trace, "--plot": picture})
+def _check_picture(path: str) -> None:
+    _refuse(Path(path).suffix.lower() not in _PICTURE_SUFFIXES, "--plot takes a .png, .svg or .pdf file, or -.")
+    if not find_spec("matplotlib"):
+        raise missing_extra("--plot", "plot")
 
 
 def _refuse(is_wrong: object, complaint: str) -> None:

@@ -2,10 +2,19 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from mlfit.errors import DataError, UsageError
 from mlfit.output import same_destination_key
 from mlfit.settings import STANDARD_INPUT, Input
+
+
+def check_fit_paths(train: Iterable[Input], options: Mapping[str, Any]) -> None:
+    """The files that hold a user's own loss or methods are inputs too."""
+    functions = [options.get("loss", ""), *options.get("methods", options.get("method", "")).split(",")]
+    inputs = [*train, options.get("test"), *(name.rpartition(":")[0] for name in functions)]
+    picture = None if options.get("plot") == "-" else options.get("plot")
+    check_paths(inputs, {"--save": options.get("save"), "--trace": options.get("trace"), "--plot": picture})
 
 
 def check_paths(inputs: Iterable[Input | None], outputs: Mapping[str, str | None]) -> None:

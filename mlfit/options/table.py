@@ -30,10 +30,10 @@ def _columns(name: str, help: str) -> Option:
 # fmt: off
 COLUMNS = [
     Option("target", "COLUMN", "The column to predict, by name or by position from 1. Default: the last."),
-    _columns("features", "Use only these, comma-separated."),
-    _columns("drop", "Leave these out."),
+    _columns("features", "Use only these columns, comma-separated. Default: all the others."),
+    _columns("drop", "Leave these columns out."),
     Option("formula", "FORMULA", "The model as in R, such as 'log(wage) ~ educ + ns(age, 4) + female*married'."),
-    _columns("categorical", "Read these as labels, exactly as written."),
+    _columns("categorical", "Read these columns as labels, exactly as written."),
     _columns("codes", "Read these Stata or SPSS columns as their numbers, and not their labels."),
     Option("reference", "COLUMN=LEVEL", "Measure the other levels against this one. May be repeated.",
            values.references, repeats=True),
@@ -56,7 +56,7 @@ ROWS = [
 ]
 FAMILY = [
     Option("family", "NAME", f"One of {', '.join(GLM_FAMILIES)}.", OneOf(tuple(GLM_FAMILIES))),
-    Option("power", "P", "Tweedie's, between 1 and 2. Default: 1.5.",
+    Option("power", "P", "Tweedie's variance power, between 1 and 2. Default: 1.5.",
            values.number(lambda power: 1 < power < 2, "between 1 and 2")),
     Option("exposure", "COLUMN", "Model a rate: add this column's logarithm to every score."),
 ]
@@ -76,23 +76,23 @@ LOSS = Option("loss", "FILE.py:NAME", "Minimise your own loss f(z, y) of each ro
 MODEL = [
     Option("l2", "X", "The ridge penalty; 1 is scikit-learn's C=1. compare and --cv take a list, and --cv takes auto.",
            values.strengths),
-    Option("l1", "X", "The lasso penalty, likewise.", values.strengths),
+    Option("l1", "X", "The lasso penalty. It takes lists and auto as --l2 does.", values.strengths),
     _switch("standardize", "Penalise as if every feature had unit variance."),
     _switch("no_intercept", "Hold the intercept at zero."),
 ]
 VALIDATION = [
     Option("test", "FILE", "Also measure the fit on this file.", values.table),
-    Option("holdout", "F", "Also measure it on this fraction of the rows, kept out of training.",
+    Option("holdout", "F", "Keep this fraction of the rows out of training, and measure the fit on it.",
            values.proper_fraction),
     Option("group", "COLUMN", "Keep the rows of each of its values together in every split."),
     Option("order", "COLUMN", "Test only on rows that are later, by this number or date, than those trained on."),
-    Option("seed", "N", "For every random choice. Default: 0.", whole(0)),
+    Option("seed", "N", "The seed of every random choice. Default: 0.", whole(0)),
 ]
 CV = Option("cv", "K", "Cross-validate on K folds, and refit with the best penalty.", whole(2))
 LEVEL = Option("level", "P", "The coverage of intervals. Default: 0.95.", values.proper_fraction)
 INFERENCE = [
-    Option("errors", "KIND", "Standard errors: classic (default), robust, hc3, or cluster:COLUMN with one or two.",
-           values.errors),
+    Option("errors", "KIND", "Standard errors: classic (default), robust, hc3, or cluster: and one or two columns, as "
+           "in cluster:firm,year.", values.errors),
     LEVEL,
     _switch("effects", "Give each column's average marginal effect on the prediction."),
 ]
@@ -103,7 +103,7 @@ METHOD = [
            values.positive),
 ]
 METHODS = [
-    Option("methods", "NAMES", "Comma-separated, or all. Default: gd,sgd,CG,BFGS,L-BFGS-B,newton.",
+    Option("methods", "NAMES", "The methods to run, comma-separated, or all. Default: gd,sgd,CG,BFGS,L-BFGS-B,newton.",
            lambda names: ",".join(values.words(names))),
     Option("learning_rate", "A,B", "Constant steps for the gradient methods, with a run for each. "
            "Default: chosen from the data.", values.rates),
@@ -116,7 +116,7 @@ SOLVER = [
     Option("momentum", "B", "The share of its last step that momentum or nesterov keeps. Default: 0.9 with a rate.",
            values.number(lambda share: 0 <= share < 1, "from 0 and below 1")),
     Option("batch_size", "N", "Shuffled batches of N rows, for a stochastic method.", whole(1)),
-    Option("sample_ratio", "F", "Or this fraction of the rows, drawn with replacement for each step.", values.fraction),
+    Option("sample_ratio", "F", "Batches of this fraction of the rows, drawn with replacement.", values.fraction),
     Option("precondition", "HOW", "Iterate on columns that are scaled (scale: compare's default), or also "
            "decorrelated (whiten: a fit's, where it pays).", OneOf(("none", "scale", "whiten"))),
     _switch("no_precondition", "Iterate in the file's own units."),
@@ -137,10 +137,10 @@ FILE = [
     Option("max_rows", "N", "Read only the first N rows of each file's table.", whole(1)),
     _switch("no_quotes", 'Take " as an ordinary character.'),
     Option("decimal", "CHAR", "The decimal mark: . or ,", OneOf((".", ","))),
-    Option("encoding", "NAME", "Default: UTF-8.", values.encoding),
+    Option("encoding", "NAME", "The text's encoding. Default: UTF-8.", values.encoding),
     Option("sheet", "NAME", "A workbook's sheet, by name or position. Default: the first."),
 ]
-THREADS = Option("threads", "N", "Default: one for each core.", whole(1, 1024))
+THREADS = Option("threads", "N", "How many threads to use. Default: one for each core.", whole(1, 1024))
 SCALE = [
     THREADS,
     Option("memory", "SIZE", "Stay within this much, such as 2GB, by keeping data on disk. "
@@ -159,14 +159,14 @@ PREDICT = [
     LEVEL,
     _switch("ignore_target", "Do not read the target, as when its labels are placeholders."),
 ]
-REQUIRE = Option("require", "RULE", "Exit with 4 unless a metric, or the share of rows with a value unseen or filled, "
-                 "meets this, such as 'auc>=0.8'. May be repeated.", values.requirements, repeats=True)
+REQUIRE = Option("require", "RULE", "Exit with 4 unless this holds, such as 'auc>=0.8'. Name a metric, or unseen or "
+                 "filled for the share of rows with such a value. May be repeated.", values.requirements, repeats=True)
 
 # Only the command line has these.
 JSON = _switch("json", "Print the result as JSON.")
 VERBOSE = _switch("verbose", "Log each iteration.", "-v")
 QUIET = _switch("quiet", "Show no tables and no progress. Notes on the data go to stderr.", "-q")
-OUTPUT = Option("output", "FILE", "Default: standard output.", values.path, short="-o")
+OUTPUT = Option("output", "FILE", "Write the CSV here. Default: standard output.", values.path, short="-o")
 AS = Option("as", "FORM", "table (default), markdown, latex, csv, or sql to score rows in a database.",
             OneOf(("table", "markdown", "latex", "csv", "sql")))
 # fmt: on
@@ -178,11 +178,11 @@ def _fit(model: list[Option]) -> Groups:
     return {
         "Columns": COLUMNS,
         "Model": [*model, *MODEL],
-        "Output": [SAVE, *CURVES],
-        "Validation": [CV, *VALIDATION],
         "Inference": INFERENCE,
+        "Validation": [CV, *VALIDATION],
         "Rows": ROWS,
         "File": FILE,
+        "Output": [SAVE, *CURVES],
         "Solver": [*METHOD, *SOLVER],
         "Scale": SCALE,
     }
@@ -194,12 +194,12 @@ COMMANDS: dict[str, Groups] = {
     "fit-glm": _fit(FAMILY),
     "compare": {
         "Solver": [*METHODS, *SOLVER],
-        "Output": CURVES,
         "Columns": COLUMNS,
         "Model": [TASK, *FAMILY, *CLASSES, LOSS, *MODEL],
         "Validation": VALIDATION,
         "Rows": ROWS,
         "File": FILE,
+        "Output": CURVES,
         "Scale": SCALE,
     },
     "predict": {"Output": PREDICT, "File": FILE, "Scale": [THREADS]},
