@@ -1,12 +1,26 @@
 import csv
 import os
+import re
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import CANCER, COMMAND, PENGUINS, fit, make_data, mlfit, optimal_cost, process, refusal, write, write_xy
+from support import (
+    CANCER,
+    COMMAND,
+    PENGUINS,
+    fit,
+    make_data,
+    mlfit,
+    optimal_cost,
+    process,
+    refusal,
+    write,
+    write_table,
+    write_xy,
+)
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals or a pseudo-terminal")
 LINEAR = f"fit-linear {PENGUINS} --target body_mass_g"
@@ -54,6 +68,42 @@ def test_reports_fit_in_80_plain_columns(line):
     assert max(map(len, report.splitlines())) <= 80
     assert "\x1b" not in report
     assert "…" not in report
+
+
+def test_long_names_break_only_between_their_parts():
+    x, y = make_data(0, "logistic", columns=3)
+    for name in ("NumberOfTimesNinetyDaysLate", "revolving_utilization_of_lines", "revolvingutilizationoflines"):
+        write_table("t.csv", **{name: x[:, 0], "y": y})
+        lines = mlfit("fit-logistic t.csv").stdout.splitlines()
+        at = next(at for at, line in enumerate(lines) if line.startswith(name[:9]))
+        first, rest = lines[at].split()[0], "".join(lines[at + 1].split()[:1])
+        assert first + rest == name
+        assert not rest or first.endswith("_") or rest[0].isupper()
+        assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize(
+    ("command", "wanted"),
+    [
+        ("fit-linear", "--target --formula --cv --save"),
+        ("fit-logistic", "--target --threshold --save"),
+        ("fit-glm", "--family --exposure --target --save"),
+        ("predict", "--output --keep"),
+        ("evaluate", "--require"),
+        ("show", "--as"),
+        ("compare", "--methods --plot"),
+    ],
+)
+def test_help_starts_with_the_everyday_options(command, wanted):
+    first = mlfit(f"{command} --help").stdout.split("Everyday options:")[1].split("\n\n")[0]
+    flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", first, re.MULTILINE)
+    assert set(wanted.split()) <= set(flags)
+    assert len(flags) <= 16
+
+
+def test_a_bad_path_for_the_model_is_refused_before_the_data_is_read():
+    assert "no such folder" in refusal("fit-linear absent.csv --save nowhere/m.json")
+    assert "same file" in refusal("fit-linear absent.csv --save m --trace m", status=2)
 
 
 def test_the_report_of_a_wide_model():

@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import optimize, special, stats
-from support import fit, mlfit, notes, numbers_in, refusal, theta_of, write, write_table
+from support import PENGUINS, fit, mlfit, notes, numbers_in, refusal, theta_of, write, write_table
 
 FORMULA = "y ~ a + b + g"
 ORDER = [0, 3, 4, 1, 2]  # of statsmodels' coefficients, which puts the levels first
@@ -238,6 +238,20 @@ def test_models_side_by_side(two_models):
         f"{theta}***",
         f"({error})",
     )
+
+
+def test_a_table_names_the_reference_levels():
+    line = f"fit-linear {PENGUINS} --target body_mass_g --features species"
+    for name, options in {"a": "", "b": "--reference species=Gentoo", "c": "--l2 1"}.items():
+        mlfit(f"{line} {options} --save {name}.json")
+    assert "| reference species | Adelie | Gentoo |  |" in mlfit("show a.json b.json c.json --as markdown").stdout
+
+
+def test_effects_follow_the_coefficients_and_say_why_they_have_no_errors():
+    formula = "'body_mass_g ~ flipper_length_mm + island + log(bill_depth_mm) + bill_length_mm'"
+    result = fit(f"fit-glm {PENGUINS} --family gamma --formula {formula} --absorb year --effects")
+    assert list(result["effects"]) == [name.removeprefix("log(").removesuffix(")") for name in result["theta"]]
+    assert "absorbed effects" in notes(result, "no-inference")[0]["message"]
 
 
 @pytest.mark.parametrize(

@@ -305,7 +305,7 @@ def test_the_lines_and_paths_of_a_comparison():
     gd, _, newton = comparison.finished
     assert gd.iterates[:9] == pytest.approx(np.outer(1 - 0.8 ** np.arange(9), optimum))
     assert newton.iterates[-1] == pytest.approx(optimum)
-    (contours,) = (landscape.contours for landscape in comparison.landscapes.values())
+    (contours,) = (surface.contours for surface in comparison.surfaces.values())
     corner = np.array([contours.first[-1], contours.second[0]])
     assert contours.costs[0, -1] == pytest.approx(cost_and_gradient("linear", standardised(x), y, corner)[0])
 

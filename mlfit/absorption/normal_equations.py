@@ -19,7 +19,7 @@ from mlfit.matrices.block import Block
 # of the scaled system. Even a chain of 10,000 levels, the worst way to connect so many, has an e of 1e-8.
 _RESIDUAL = 1e-18  # of the column's squared length within the largest factor
 _ROUNDING = 1e-27  # of its whole squared length: what sums over the rows cannot resolve
-_HELD = 1e-12  # of a level's weight: a reduced diagonal below this is only rounding
+_NEGLIGIBLE = 1e-12  # of a level's weight: a reduced diagonal below this is only rounding
 _ITERATIONS_PER_LEVEL, _SPARE_ITERATIONS = 10, 100  # exact arithmetic would need one for each
 _DENSE_CELLS, _FEW_LEVELS = 1 << 20, 16  # such a table is about as large as the right sides, or as a block
 
@@ -113,8 +113,8 @@ class _Reduced:
         ]
         self._inverse, self._own = inverse, equations.diagonal[largest:, None]
         diagonal = self._own - np.vstack([(table * table).T @ inverse for _, table in self._with_largest])
-        # A level that shares no level of the largest factor with another is held by that factor alone.
-        self.inverse_diagonal = 1 / np.where(diagonal > _HELD * self._own, diagonal, np.inf)
+        # A level that shares no level of the largest factor with another is determined by that factor alone.
+        self.inverse_diagonal = 1 / np.where(diagonal > _NEGLIGIBLE * self._own, diagonal, np.inf)
 
     def to_largest(self, vectors: Floats) -> Floats:
         first, *others = (table @ vectors[span] for span, table in self._with_largest)

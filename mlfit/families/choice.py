@@ -1,5 +1,6 @@
 """Chooses the family that the options and the target call for."""
 
+from collections.abc import Callable
 from typing import Any
 
 from mlfit.errors import UsageError
@@ -11,7 +12,7 @@ from mlfit.families.table import family_type
 from mlfit.settings import Settings, flag
 
 _PARAMETERS = {"power": "power", "link": "link_name"}  # the options that are a family's parameters
-_PARTICULAR = (
+_PARTICULAR = (  # the options that only some families take
     "offset",
     "exposure",
     "trials",
@@ -35,13 +36,13 @@ def wants_classes(settings: Settings) -> bool | None:
 
 def choose_family(settings: Settings, target: str, classes: tuple[str, ...]) -> Family:
     model, given = settings.model, settings.data._asdict() | settings.model._asdict()
-    kind: Any = Bernoulli if len(classes) == 2 else Multinomial if classes else Gaussian
+    kind: type[Family] = Bernoulli if len(classes) == 2 else Multinomial if classes else Gaussian
     if model.family:
         kind = family_type(model.family)
     elif given["trials"] and model.task != "linear":
         kind = Binomial
     parameters = {name: given[option] for option, name in _PARAMETERS.items() if given[option] and option in kind.takes}
-    family: Family = kind(**parameters, **({"classes": classes} if classes else {}))
+    family = _construct(kind, parameters, classes)
 
     asked = {option: flag(option) for option in _PARTICULAR if given[option]}
     asked |= {"precision": "--weight-type precision"} if given["weight_type"] == "precision" else {}
@@ -55,5 +56,8 @@ def choose_family(settings: Settings, target: str, classes: tuple[str, ...]) -> 
 
 
 def saved_family(name: str, parameters: dict[str, Any], classes: tuple[str, ...]) -> Family:
-    kind: Any = family_type(name)
+    return _construct(family_type(name), parameters, classes)
+
+
+def _construct(kind: Callable[..., Family], parameters: dict[str, Any], classes: tuple[str, ...]) -> Family:
     return kind(**parameters, **({"classes": classes} if classes else {}))

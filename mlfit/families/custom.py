@@ -7,7 +7,7 @@ from mlfit.families.gaussian import Gaussian
 from mlfit.families.loss import Loss
 from mlfit.metrics.sums import LossSums, Sums
 
-_NUDGE = 1e-3  # of the target's size: far above rounding, and far below any bias that would matter to an R2
+_PROBE_STEP = 1e-3  # of the target's size: far above rounding, and far below any bias that would matter to an R2
 
 
 class Scores(Gaussian):
@@ -24,14 +24,14 @@ class Scores(Gaussian):
 
 
 def family_under(loss: Loss, family: Family, total: Total) -> Family:
-    """Classes are measured as ever, and numbers only if every row's loss is least at z = y."""
+    """Classes keep their metrics. Numbers keep theirs only if every row's loss is least at z = y."""
     if family.classes:
         return family
     count, size = total(lambda rows: (len(rows.y), float(np.abs(rows.y).sum())))
-    nudge = _NUDGE * (size / count or 1.0)
+    step = _PROBE_STEP * (size / count or 1.0)
 
     def count_misplaced(rows: Rows) -> int:
-        least, below, above = (loss.values(rows.y + move, rows.y) for move in (0.0, -nudge, nudge))
+        least, below, above = (loss.values(rows.y + move, rows.y) for move in (0.0, -step, step))
         return int((~(np.isfinite(least) & (least <= below) & (least <= above))).sum())
 
     return Scores(loss) if total(count_misplaced) else family

@@ -73,9 +73,9 @@ class DerivedLoss(Loss):
 class AutomaticLoss(DerivedLoss):
     def __init__(self, source: Loss | UserFormula) -> None:
         super().__init__(source)
-        import autograd  # noqa: F401  (here, so that no solver's clock pays for it)
+        import autograd  # noqa: F401  (here, so that it is not timed as part of a solver's run)
 
-        warnings.filterwarnings("ignore", "Output seems independent of input")  # true of a straight stretch
+        warnings.filterwarnings("ignore", "Output seems independent of input")  # as where a loss is linear
 
     def values_and_slopes(self, z: Floats, y: Floats) -> tuple[Floats, Floats]:
         import autograd.numpy

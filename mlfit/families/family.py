@@ -19,7 +19,7 @@ _NEWTON_STEPS = 100
 
 
 class Cut(NamedTuple):
-    """Above which a row is positive. The score decides, since a probability near 1 has too few digits."""
+    """The threshold above which a row is positive. The score decides, since a probability near 1 has too few digits."""
 
     probability: float
     score: float
@@ -114,17 +114,18 @@ class Family(Loss):
         return {"prediction": self.sql_mean(query, *scores)}
 
     def with_cut(self, cut: Cut) -> "Family":
-        """For a family that takes one."""
+        """For a family that takes --threshold."""
         raise NotImplementedError
 
     @abstractmethod
     def measure(self, rows: Rows, rows_in_all: int = 0) -> Sums: ...
 
     def held_out_loss(self, rows: Rows) -> float:
-        """Its mean is comparable between fits, and gives the `score`."""
+        """Summed over the rows. Its mean is comparable between fits, and gives the `score`."""
         return inner(rows.weights, self.values(rows.z, rows.y))
 
     def score(self, mean_loss: float) -> float:
+        """The metric that `score_name` names."""
         return 2 * mean_loss
 
     def null_deviance(self, total: Total) -> float:

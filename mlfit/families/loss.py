@@ -1,4 +1,4 @@
-"""What the mathematics needs of a model: a loss and its two derivatives at scores z and targets y."""
+"""What solvers need of a model: a loss and its two derivatives at scores z and targets y."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ class Loss(ABC):
     score_shape: tuple[int, ...] = ()  # of one row's z
     is_quadratic = False
     is_likelihood = True  # then it is half a unit deviance: convex in z, and with an infimum of zero
-    can_separate = False  # for some targets it has no minimum, and only falls towards zero as z runs off
+    can_separate = False  # for some targets it has no minimum, and only falls towards zero as z grows in size
     separating_loss = -math.inf  # a row that loses less than this has its score on its own class's side of zero
 
     @property
@@ -40,7 +40,7 @@ class Loss(ABC):
         return self.curvature(z, y, weights)
 
     def saturated(self, z: Floats, y: Floats, margin: float) -> Floats:
-        """The scores, with those that are running off, and lose under about exp(-margin), made exactly flat."""
+        """The scores, with those of separated rows, which lose under about exp(-margin), made infinite."""
         return z
 
     def identified(self, theta: Floats, is_penalised: bool) -> Floats:

@@ -41,7 +41,7 @@ class Multinomial(Family):
         top = z.max(axis=1)
         slopes = np.exp(z - top[:, None])
         own, slopes[right] = slopes[right], 0
-        others = slopes.sum(axis=1)  # apart, so that a row that is nearly certain keeps the digits of its doubt
+        others = slopes.sum(axis=1)  # apart, so that 1 - p keeps its digits where p is nearly 1
         slopes[right] = -others
         slopes /= (own + others)[:, None]
         return np.log1p((own - 1) + others) + (top - z[right]), slopes
@@ -53,7 +53,7 @@ class Multinomial(Family):
         return np.where(z < z.max(axis=1, keepdims=True) - margin, -np.inf, z)
 
     def identified(self, theta: Floats, is_penalised: bool) -> Floats:
-        """Softmax is blind to what all classes share. A penalty fixes that for all but the intercept."""
+        """Adding the same to every class changes no probability. A penalty decides that for all but the intercept."""
         if not is_penalised:
             return theta - theta[:, :1]
         return np.concatenate([theta[:1] - theta[:1].mean(axis=1, keepdims=True), theta[1:]])
@@ -71,15 +71,19 @@ class Multinomial(Family):
         return np.log(mean)
 
     def predict(self, z: Floats) -> dict[str, Floats | Labels]:
-        chances = {f"probability_{name}": column for name, column in zip(self.classes, self.mean(z).T, strict=True)}
-        return {"prediction": Labels(z.argmax(axis=1), self.classes), **chances}
+        probabilities = {
+            f"probability_{name}": column for name, column in zip(self.classes, self.mean(z).T, strict=True)
+        }
+        return {"prediction": Labels(z.argmax(axis=1), self.classes), **probabilities}
 
     def sql_predict(self, query: sql.Query, scores: Sequence[str], classes: Sequence[str]) -> dict[str, str]:
         top = query.greatest(scores)
         powers = [query.let(sql.EXP.format(f"{z} - {top}"), is_needed=True) for z in scores]
         total = query.let(sql.total(powers), is_needed=True)
-        chances = {f"probability_{name}": f"{its} / {total}" for name, its in zip(self.classes, powers, strict=True)}
-        return {"prediction": sql.lookup(top, zip(scores, classes, strict=True)), **chances}
+        probabilities = {
+            f"probability_{name}": f"{its} / {total}" for name, its in zip(self.classes, powers, strict=True)
+        }
+        return {"prediction": sql.lookup(top, zip(scores, classes, strict=True)), **probabilities}
 
     def measure(self, rows: Rows, rows_in_all: int = 0) -> Sums:
         losses, errors = self.values_and_slopes(rows.z, rows.y)

@@ -1,6 +1,6 @@
-"""Settles what a cost depends on beside theta: fixed effects, Firth's leverages, or a parameter of the family.
+"""Estimates what a cost depends on beside theta: fixed effects, Firth's leverages, or a parameter of the family.
 
-Any method can then be run on the settled cost, whose optimum is the joint one.
+With those fixed, any method can be run on the cost, and its optimum is the joint one.
 """
 
 from mlfit.arrays import Floats

@@ -13,7 +13,7 @@ from mlfit.errors import MlfitError, UsageError
 from mlfit.families.choice import wants_classes
 from mlfit.fitting.ancillary import settle
 from mlfit.fitting.assess import assess
-from mlfit.fitting.landscape import Contours, Landscape, condition_number, draw_contours
+from mlfit.fitting.cost_surface import Contours, CostSurface, condition_number, draw_contours
 from mlfit.fitting.penalties import listed_strengths
 from mlfit.fitting.result import Comparison, Failure, Run, Setup
 from mlfit.fitting.solve import choose_coordinates, named_coordinates, solve
@@ -30,14 +30,14 @@ from mlfit.solvers.stopping import Status
 
 TOLERANCE = 1e-6
 _SHORTEST_TIME_LIMIT = 4.0
-_PATIENCE = 20  # times what the reference took
+_TIME_LIMIT_FACTOR = 20  # times what the reference took
 
 
 def compare(methods: Sequence[Method], settings: Settings) -> Comparison:
     custom_loss, precondition = load_loss(settings), settings.solver.precondition or "scale"
     solver = settings.solver._replace(tol=settings.solver.tol or TOLERANCE)
     runs: list[Run | Failure] = []
-    landscapes: dict[Strength, Landscape] = {}
+    surfaces: dict[Strength, CostSurface] = {}
     errors: dict[Method, MlfitError] = {}
     with start_engine(settings.scale) as engine:
         dataset = load_dataset(settings, engine)
@@ -45,19 +45,19 @@ def compare(methods: Sequence[Method], settings: Settings) -> Comparison:
         for strength in listed_strengths(settings.model):
             started = time.perf_counter()
             training, _ = settle(training, strength)
-            trial = _Trial(dataset, training, strength, precondition)
-            patience = max(_SHORTEST_TIME_LIMIT, round(_PATIENCE * (time.perf_counter() - started)))
-            solver = solver._replace(time_limit=solver.time_limit or patience)
+            at_penalty = _AtPenalty(dataset, training, strength, precondition)
+            time_limit = max(_SHORTEST_TIME_LIMIT, round(_TIME_LIMIT_FACTOR * (time.perf_counter() - started)))
+            solver = solver._replace(time_limit=solver.time_limit or time_limit)
             for method, its_settings in _with_each_rate(methods, solver):
                 try:
-                    runs.append(trial.run(method, its_settings))
+                    runs.append(at_penalty.run(method, its_settings))
                 except MlfitError as error:
                     errors[method] = error
-                    runs.append(Failure(method.name, strength, trial.setup(method, its_settings), str(error)))
-            landscapes[strength] = trial.landscape()
+                    runs.append(Failure(method.name, strength, at_penalty.setup(method, its_settings), str(error)))
+            surfaces[strength] = at_penalty.surface()
     _raise_if_none_could_run(methods, errors, settings, runs)
     inferred_task = wants_classes(settings) is None
-    return Comparison(runs, landscapes, precondition, solver.time_limit or 0.0, inferred_task)
+    return Comparison(runs, surfaces, precondition, solver.time_limit or 0.0, inferred_task)
 
 
 def _with_each_rate(methods: Sequence[Method], solver: SolverSettings) -> Iterator[tuple[Method, SolverSettings]]:
@@ -67,22 +67,22 @@ def _with_each_rate(methods: Sequence[Method], solver: SolverSettings) -> Iterat
             yield method, solver._replace(learning_rate=rate)
 
 
-def _afresh(training: Training) -> Training:
-    """A design remembers its sums over the rows. This one knows none, so that a set-up pays for its own."""
+def _uncached(training: Training) -> Training:
+    """A design caches its sums over the rows. This one has none yet, so that each set-up is timed with its own."""
     design = training.design
     return training._replace(design=Design(design.blocks, design.centres, design.name, design.budget, design.start))
 
 
-class _Trial:
+class _AtPenalty:
     """One penalty: its optimum, the coordinates of its runs, and what they took to set up."""
 
     def __init__(self, dataset: Dataset, training: Training, strength: Strength, precondition: str) -> None:
-        objective = _afresh(training).objective(strength)
+        objective = _uncached(training).objective(strength)
         started = time.perf_counter()
         self._coordinates = named_coordinates(precondition, training, objective)
         self._setup = Setup(precondition, 0.0 if precondition == "none" else time.perf_counter() - started)
 
-        self._dataset, self._training = dataset, _afresh(training)
+        self._dataset, self._training = dataset, _uncached(training)
         started, tol = time.perf_counter(), min(training.settings.solver.tol or TOLERANCE, 1e-10)
         self._reference = self._training.reference(strength, tol, for_newton=False)
         self._newtons_seconds = time.perf_counter() - started
@@ -132,13 +132,13 @@ class _Trial:
             self._paths.append(run.iterates)
         return run
 
-    def landscape(self) -> Landscape:
+    def surface(self) -> CostSurface:
         if not self._is_solved:
-            return Landscape(None)
-        condition = None  # where some thetas run off to infinity, so does it
+            return CostSurface(None)
+        condition = None  # under separation it is infinite
         if not any(note.kind == "partial-separation" for note in self._diagnosis.notes):
             condition = condition_number(self._reference.problem, self._optimum.x, self._coordinates)
-        return Landscape(self._optimum.cost, condition, self._contours() if self._has_contours else None)
+        return CostSurface(self._optimum.cost, condition, self._contours() if self._has_contours else None)
 
     def _contours(self) -> Contours | None:
         is_whitened, encoder = self._setup.precondition == "whiten", self._training.encoder
@@ -153,9 +153,9 @@ class _Trial:
 def _raise_if_none_could_run(
     methods: Sequence[Method], errors: dict[Method, MlfitError], settings: Settings, runs: list[Run | Failure]
 ) -> None:
-    """Or none of those that were given a --solver-option, which then applies to no method."""
-    takers = [method for method in methods if "solver_option" in method.options]
-    if settings.solver.solver_option and all(isinstance(errors.get(method), UsageError) for method in takers):
-        raise errors[takers[0]]
+    """It is also an error if every method that was given a --solver-option refused it."""
+    given_options = [method for method in methods if "solver_option" in method.options]
+    if settings.solver.solver_option and all(isinstance(errors.get(method), UsageError) for method in given_options):
+        raise errors[given_options[0]]
     if all(isinstance(run, Failure) for run in runs):
         raise errors[methods[0]]

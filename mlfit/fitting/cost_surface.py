@@ -1,4 +1,4 @@
-"""The shape of a cost in some coordinates, which is what decides how a gradient method fares."""
+"""The condition number and contours of a cost in some coordinates, which explain a gradient method's speed."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Contours(NamedTuple):
     optimum: Floats
 
 
-class Landscape(NamedTuple):
+class CostSurface(NamedTuple):
     optimum: float | None  # the cost there, if it was found
     condition: float | None = None
     contours: Contours | None = None
@@ -62,7 +62,10 @@ def draw_contours(problem: Problem, axes: list[int], names: tuple[str, str], pat
         return None
     near = points[np.linalg.norm(points - optimum, axis=1) <= 2 * np.linalg.norm(optimum)]
     low, high = near.min(axis=0), near.max(axis=0)
-    middle, reach = (low + high) / 2, 0.65 * (high - low).max() or 1.0  # a square, so that a round bowl looks round
+    middle, reach = (
+        (low + high) / 2,
+        0.65 * (high - low).max() or 1.0,
+    )  # a square, so that circular contours look circular
     first, second = np.linspace(middle - reach, middle + reach, count).T
     basis = np.eye(problem.size)[axes]
     costs = [[problem.objective.cost(problem.theta(np.array([a, b]) @ basis)) for a in first] for b in second]

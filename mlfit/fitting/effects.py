@@ -16,6 +16,7 @@ from mlfit.arrays import Floats, Mask, along_rows
 from mlfit.errors import DataError, UsageError, listed
 from mlfit.execution.source import Source, total
 from mlfit.fitting.training import Training
+from mlfit.inference.covariance import Covariance
 from mlfit.inference.diagnosis import Diagnosis
 from mlfit.inference.separation import involved
 from mlfit.matrices.block import Block, with_intercept
@@ -37,6 +38,9 @@ class Effect(NamedTuple):
     estimate: Floats
     std_error: Floats
     p_value: Floats
+
+    def of_score(self, at: int) -> dict[str, float]:
+        return {key: float(np.ravel(values)[at]) for key, values in self._asdict().items()}
 
 
 class _Undetermined(Exception):
@@ -83,7 +87,7 @@ class _Change(NamedTuple):
 
 
 def arbitrary_coefficients(training: Training, reference: Reference, diagnosis: Diagnosis) -> Mask:
-    """Those that the rows do not determine, whether they run off or repeat other columns or the absorbed effects."""
+    """Those that the rows do not determine: by separation, or by collinearity with columns or absorbed effects."""
     objective, dependence, fixed = reference.problem.objective, reference.problem.dependence, training.fixed_effects
     arbitrary = np.full(training.encoder.size, diagnosis.is_separated)
     if diagnosis.undetermined is not None:
@@ -98,14 +102,16 @@ def average_effects(model: Model, chunks: Source[Chunk], arbitrary: Mask, notes:
     if model.precedent.is_libsvm:
         raise UsageError("--effects goes by the columns of a table, and LIBSVM data has none.")
     contrasts, effects, schema = _contrasts(model.encoder, chunks), {}, model.encoder.schema
-    for column in dict.fromkeys(contrast.column for contrast in contrasts):
-        its = [contrast for contrast in contrasts if contrast.column == column]
+    covariance = _usable_covariance(model, notes)
+    for column in _in_order_of_coefficients(model.encoder):
+        if not (its := [contrast for contrast in contrasts if contrast.column == column]):
+            continue
         try:
             weight, *sums = chunks.sum(partial(_sums, model._replace(covariance=None), arbitrary, its))
         except (DataError, _Undetermined):  # the first if a term is not finite beside some value, as a root below zero
             continue
         for contrast, (difference, gradient) in zip(its, sums, strict=True):
-            effects[contrast.name] = _effect(model, difference / weight, gradient / weight)
+            effects[contrast.name] = _effect(covariance, difference / weight, gradient / weight)
     given = {contrast.column for contrast in contrasts if contrast.name in effects}
     if lacking := tuple(column for column in dict.fromkeys([*schema.numbers, *schema.texts]) if column not in given):
         message = (
@@ -114,6 +120,28 @@ def average_effects(model: Model, chunks: Source[Chunk], arbitrary: Mask, notes:
         )
         notes.append(Note("no-effect", message, lacking))
     return effects
+
+
+def _usable_covariance(model: Model, notes: list[Note]) -> Covariance | None:
+    if model.covariance is None:  # another note says why
+        return None
+    if model.covariance.undetermined.any():
+        reason = "some thetas have none"
+    elif model.encoder.schema.absorbed and not model.family.is_quadratic:
+        reason = "they depend on those of the absorbed effects, which are not found"
+    else:
+        return model.covariance
+    notes.append(Note("no-inference", f"The average effects have no standard errors: {reason}."))
+    return None
+
+
+def _in_order_of_coefficients(encoder: Encoder) -> list[str]:
+    """The columns that the terms read: each where its own coefficient is shown, or else its first term's."""
+    ranks, places = np.argsort(encoder.order), []
+    for (term, span), names in zip(encoder.spans, encoder.listed_names[1:], strict=True):
+        own, first = dict(zip(names, ranks[span], strict=False)), ranks[span].min(initial=encoder.size)
+        places += [(own.get(column, first), column) for columns in term.reads() for column in columns]
+    return list(dict.fromkeys(column for _, column in sorted(places, key=lambda place: place[0])))
 
 
 def _contrasts(encoder: Encoder, chunks: Source[Chunk]) -> list[_Slope | _Change]:
@@ -149,41 +177,41 @@ def _sums_of_slice(
     whole = encoder.block(chunk, encoder.is_chunk_sparse(chunk))
     weights = whole.weighted(np.ones(chunk.rows))
 
-    def part(rows: Chunk) -> Block:
+    def changing_columns(rows: Chunk) -> Block:
         inputs = changing.inputs(rows)
         features = changing.features(inputs, changing.is_chunk_sparse(rows))
         if "unseen" in inputs.remarked_rows:
             raise _Undetermined
         return Block(features, whole.target)
 
-    rest = model.scores(chunk)[0] - part(chunk).times(model.theta[positions])
-
+    rest = model.scores(chunk)[0] - changing_columns(chunk).times(model.theta[positions])
     probe = (arbitrary * np.random.default_rng(0).random(len(arbitrary)))[positions]  # so that changes cannot cancel
 
-    def at(block: Block, scale: Floats) -> tuple[Floats, Floats, Floats]:
+    def means_and_slopes(block: Block, scale: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's mean and its slope in z, times `scale`; and their sum's gradient in the changing thetas."""
         z = rest + block.times(model.theta[positions])
         slopes = scale[:, None] * family.mean_slope(z).reshape(len(z), -1)
         return along_rows(scale, z) * family.mean(z), slopes, with_intercept(*block.correlate(slopes))
 
-    def of(contrast: _Slope | _Change) -> tuple[Floats, Floats]:
+    def difference(contrast: _Slope | _Change) -> tuple[Floats, Floats]:
         upper, lower, distance = contrast.sides(chunk)
-        above, below = part(upper), part(lower)
+        above, below = changing_columns(upper), changing_columns(lower)
         if probe.any() and (above.times(probe) != below.times(probe)).any():
             raise _Undetermined
-        means, slopes, own = map(np.subtract, at(above, weights / distance), at(below, weights / distance))
+        scale = weights / distance
+        means, slopes, own = map(np.subtract, means_and_slopes(above, scale), means_and_slopes(below, scale))
         gradient = with_intercept(*whole.correlate(slopes))
         gradient[positions] = own
         return means.sum(axis=0), gradient
 
-    return float(weights.sum()), *map(of, contrasts)
+    return float(weights.sum()), *map(difference, contrasts)
 
 
-def _effect(model: Model, estimate: Floats, gradient: Floats) -> Effect:
-    covariance, scores = model.covariance, model.theta[0].size
-    omits_effects = model.encoder.schema.absorbed and not model.family.is_quadratic  # whose errors would count too
-    if covariance is None or covariance.undetermined.any() or omits_effects:
+def _effect(covariance: Covariance | None, estimate: Floats, gradient: Floats) -> Effect:
+    if covariance is None:
         unknown = np.full(np.shape(estimate), np.nan)
         return Effect(estimate, unknown, unknown)
+    scores = np.size(estimate)
     root = covariance.root.reshape(len(gradient), scores, -1)
     errors = np.linalg.norm(np.einsum("pms,psr->mr", gradient.reshape(-1, scores, scores), root), axis=1)
     errors = np.where(errors > 0, errors, np.nan).reshape(np.shape(estimate))

@@ -23,7 +23,7 @@ from mlfit.readers.chunk import Chunk
 _SAMPLE_ROWS = 4_000
 _GRID_POINTS = 300
 _CALIBRATION_BINS = 10
-_ROWS = {"test": "test rows", "cv": "out-of-fold rows", "train": "training rows"}  # the most telling first
+_ROWS = {"test": "test rows", "cv": "out-of-fold rows", "train": "training rows"}  # in order of preference
 
 Series: TypeAlias = Mapping[str, tuple[Floats, Floats]]
 

@@ -36,7 +36,7 @@ class Writer(Protocol):
 
 
 class Scoring(NamedTuple):
-    """What was learned of the rows on the way."""
+    """What scoring some rows showed, beside the predictions."""
 
     metrics: Metrics | None
     shares: dict[str, float]  # of the rows with a value that was unseen, or filled

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mlfit.arrays import Floats, Ints
+from mlfit.fitting.cost_surface import CostSurface
 from mlfit.fitting.effects import Effect
-from mlfit.fitting.landscape import Landscape
 from mlfit.fitting.picture import Picture
 from mlfit.inference.infer import Inference
 from mlfit.metrics.sums import Metrics, Sums
@@ -25,12 +25,12 @@ class PathPoint(NamedTuple):
 class CrossValidation(NamedTuple):
     folds: int
     strength: Strength
-    score_name: str  # of what the path's scores are, pooled over the folds
+    score_name: str  # of the path's scores, which are pooled over the folds
     path: list[PathPoint] | None
 
 
 class Setup(NamedTuple):
-    """How a run was set going."""
+    """The coordinates and the step that a run used."""
 
     precondition: str = "none"  # or scale or whiten
     seconds: float = 0.0  # spent on those coordinates. The solution's seconds include them
@@ -82,7 +82,7 @@ class Failure(NamedTuple):
 
 class Comparison(NamedTuple):
     runs: list[Run | Failure]
-    landscapes: dict[Strength, Landscape]
+    surfaces: dict[Strength, CostSurface]
     precondition: str
     time_limit: float
     inferred_task: bool

@@ -1,1 +1,1 @@
-"""How far a fitted theta can be trusted: standard errors, and what makes them undefined."""
+"""Standard errors and tests of a fitted theta, and the diagnosis of collinearity and separation."""

@@ -10,7 +10,7 @@ from mlfit.inference.distributions import f_tail, t_critical_value
 
 class Covariance(NamedTuple):
     root: Floats  # thetas in the file's units, along a last axis
-    undetermined: Mask  # the coefficients that can run off to infinity
+    undetermined: Mask  # the coefficients that have no finite optimum, or whose error would be only rounding
     freedom: float  # of t; infinite for z
     dispersion: float
 

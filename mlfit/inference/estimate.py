@@ -13,7 +13,7 @@ from mlfit.objective.objective import Objective
 
 
 class Absorption(NamedTuple):
-    """Of fixed effects that the objective's design has had taken out of it."""
+    """The fixed effects that were taken out of the objective's design."""
 
     design: Design  # before that
     rank: int
@@ -47,6 +47,7 @@ class Estimate(NamedTuple):
 
 
 def total_at(blocks: Source[Block], theta: Floats) -> Total:
+    """Sums functions of the rows, as theta scores them."""
     return lambda function: blocks.sum(lambda block: function(rows_at(theta, block)))
 
 

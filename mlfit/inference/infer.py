@@ -1,4 +1,4 @@
-"""Decides what can honestly be said of a fit's uncertainty, and says it."""
+"""Standard errors, tests and statistics of a fit, or the reason that they are withheld."""
 
 import math
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Floats, Mask
-from mlfit.inference import statistics as of_the_fit
+from mlfit.inference import statistics as fit_statistics
 from mlfit.inference.covariance import Covariance
 from mlfit.inference.diagnosis import Diagnosis
 from mlfit.inference.estimate import Estimate
@@ -16,14 +16,14 @@ from mlfit.inference.sandwich import Influence, clustered_meat, robust_meat
 from mlfit.inference.statistics import Statistics
 from mlfit.inference.wald import Coefficients, JointTest, joint_test, test_each, test_together
 from mlfit.notes import Note
-from mlfit.settings import Errors, Settings
+from mlfit.settings import DataSettings, Errors, Settings
 
-_FARTHEST = 0.25  # standard errors between theta and the optimum
+_NEAR_ENOUGH = 0.25  # standard errors between theta and the optimum
 _FEW_CLUSTERS = 30  # Cameron and Miller (2015) put "few" at under 20 to 50
 _ROUNDING = 32 * float(np.finfo(float).eps)  # of numbers written to 15 digits, as spreadsheets write them
-_NO_SPREAD = 1e-6  # of a classic error; rounding in the meat reaches its root at about 1e-7
+_ZERO_ERROR = 1e-6  # of a classic error; rounding in the meat reaches its root at about 1e-7
 _UNRESOLVED = 1e-20  # of the null deviance: the default tolerance stops a solver at a tenth of this
-_UNRESOLVED_BESIDE_EFFECTS = 1e-14  # which an iterative solve takes out
+_UNRESOLVED_BESIDE_EFFECTS = 1e-14  # the same, where conjugate gradients have taken out fixed effects
 
 
 class Circumstances(NamedTuple):
@@ -44,13 +44,13 @@ class Inference:
 
 
 class _Withheld(Exception):
-    """With the reason."""
+    """Its message says why there are no standard errors."""
 
 
 def infer(estimate: Estimate, diagnosis: Diagnosis, circumstances: Circumstances, settings: Settings) -> Inference:
-    inference = Inference({"observations": of_the_fit.count_observations(estimate)})
+    inference = Inference({"observations": fit_statistics.count_observations(estimate)})
     if estimate.objective.loss.is_likelihood and not settings.data.class_weight and math.isfinite(estimate.deviance):
-        inference.statistics |= of_the_fit.deviances(estimate)
+        inference.statistics |= fit_statistics.deviances(estimate)
     try:
         _add_errors(inference, estimate, diagnosis, circumstances, settings)
     except _Withheld as reason:
@@ -61,10 +61,63 @@ def infer(estimate: Estimate, diagnosis: Diagnosis, circumstances: Circumstances
 def _add_errors(
     inference: Inference, estimate: Estimate, diagnosis: Diagnosis, circumstances: Circumstances, settings: Settings
 ) -> None:
-    family, objective, statistics, data = estimate.family, estimate.objective, inference.statistics, settings.data
-    errors = settings.inference.errors or Errors("robust" if data.weight_type == "sampling" else "classic")
-    _require(objective.penalty.strength.is_zero, "a penalty biases theta")
-    _require(objective.loss.is_likelihood, "a custom loss need not be a likelihood")
+    family, statistics, is_sampled = estimate.family, inference.statistics, settings.data.weight_type == "sampling"
+    errors = settings.inference.errors or Errors("robust" if is_sampled else "classic")
+    _require_plain_fit(estimate, circumstances, settings.data, errors)
+    if diagnosis.root is None or diagnosis.undetermined is None:
+        is_too_large = any(note.kind == "not-diagnosed" for note in diagnosis.notes)
+        raise _Withheld("the model is too large for them" if is_too_large else "rounding hides the information")
+
+    observations, bread = int(statistics["observations"]), estimate.objective.reported_change(diagnosis.root)
+    coefficients = int((bread.any(axis=-1) | diagnosis.undetermined).sum())
+    absorbed, unclustered = estimate.absorption[1:] if estimate.absorption else (0, 0)
+    freedom = statistics["df_residual"] = observations - coefficients - absorbed
+    if family.has_dispersion or errors.kind != "classic":  # which both come from the residuals
+        _require(freedom > 0, "no residual degrees of freedom are left")
+        is_perfect = _is_perfect(estimate, estimate.deviance - circumstances.excess_deviance, statistics)
+        _require(not is_perfect, "the fit is perfect, and its residuals are only rounding")
+    pearson = fit_statistics.pearson(estimate) if family.has_dispersion or family.checks_dispersion else math.nan
+    dispersion = pearson / freedom if family.has_dispersion else 1.0
+    # Sampling weights have any scale, and the evidence is only that of the rows.
+    unit = estimate.objective.design.weight / observations if is_sampled and not family.has_dispersion else 1
+    is_near = circumstances.excess_deviance <= _NEAR_ENOUGH**2 * dispersion * unit
+    _require(is_near, "theta is not near enough to the optimum; lower --tol")
+    if "deviance" in statistics:
+        statistics |= fit_statistics.adjusted_r2(estimate, statistics)
+        if not is_sampled:  # under sampling weights there is no likelihood
+            statistics |= fit_statistics.likelihoods(estimate, observations, coefficients + absorbed)
+            statistics["dispersion"] = dispersion
+
+    t_freedom, undetermined = freedom if family.has_dispersion else math.inf, diagnosis.undetermined
+    if errors.kind == "classic":
+        root = bread * math.sqrt(dispersion)
+        inference.notes += family.dispersion_notes(pearson, freedom)
+    else:
+        rank = coefficients + (unclustered if errors.clusters else absorbed)
+        meat, clusters = _meat(estimate, diagnosis.root, errors, observations, rank)
+        root, classic_root = (
+            _sandwich_root(bread, meat, inference.notes),
+            bread * math.sqrt(estimate.deviance / freedom),
+        )
+        undetermined = undetermined | _has_zero_error(root, classic_root, inference.notes)
+        if clusters:
+            t_freedom = clusters - 1
+            inference.notes += _few_clusters(clusters)
+
+    covariance = Covariance(root, undetermined, t_freedom, dispersion)
+    inference.errors, inference.covariance = errors, covariance
+    inference.coefficients = test_each(estimate.reported, covariance, settings.inference.level)
+    tests = {label: test_together(estimate.reported, covariance, span) for label, span in circumstances.terms.items()}
+    inference.terms = {label: test for label, test in tests.items() if test.df > 1}
+    if family.is_quadratic and (slopes := coefficients - int(estimate.objective.free[0])):
+        overall = _overall_test(estimate, covariance, errors, slopes, statistics)
+        statistics |= {"f": overall.statistic, "f_p_value": overall.p_value}
+
+
+def _require_plain_fit(estimate: Estimate, circumstances: Circumstances, data: DataSettings, errors: Errors) -> None:
+    """The theory holds at the maximum of a likelihood, over rows as they were observed."""
+    _require(estimate.objective.penalty.strength.is_zero, "a penalty biases theta")
+    _require(estimate.objective.loss.is_likelihood, "a custom loss need not be a likelihood")
     _require(not circumstances.has_filled_gaps, "filled gaps would make them wrong")
     _require(circumstances.is_converged, "the fit did not converge")
     _require(
@@ -75,67 +128,16 @@ def _add_errors(
         errors.kind != "classic" or not data.class_weight,
         "class weights add no evidence, so classic ones would be too small. Give --errors robust",
     )
-    if diagnosis.root is None or diagnosis.undetermined is None:
-        is_too_large = any(note.kind == "not-diagnosed" for note in diagnosis.notes)
-        raise _Withheld("the model is too large for them" if is_too_large else "rounding hides the information")
 
-    observations, bread = int(statistics["observations"]), objective.reported_change(diagnosis.root)
-    coefficients = int((bread.any(axis=-1) | diagnosis.undetermined).sum())
-    absorbed, unclustered = estimate.absorption[1:] if estimate.absorption else (0, 0)
-    freedom = statistics["df_residual"] = observations - coefficients - absorbed
-    uses_residuals = family.has_dispersion or errors.kind != "classic"
-    if uses_residuals:
-        _require(freedom > 0, "no residual degrees of freedom are left")
-        is_perfect = _is_perfect(estimate, estimate.deviance - circumstances.excess_deviance, statistics)
-        _require(not is_perfect, "the fit is perfect, and its residuals are only rounding")
-    pearson = of_the_fit.pearson(estimate) if family.has_dispersion or family.checks_dispersion else math.nan
-    dispersion = pearson / freedom if family.has_dispersion else 1.0
-    # Sampling weights have any scale, and the evidence is only that of the rows.
-    unit = objective.design.weight / observations if data.weight_type == "sampling" and not family.has_dispersion else 1
-    is_near = circumstances.excess_deviance <= _FARTHEST**2 * dispersion * unit
-    _require(is_near, "theta is not near enough to the optimum; lower --tol")
-    if "deviance" in statistics:
-        statistics |= of_the_fit.adjusted_r2(estimate, statistics)
-        if data.weight_type != "sampling":  # under which there is no likelihood
-            statistics |= of_the_fit.likelihoods(estimate, observations, coefficients + absorbed) | {
-                "dispersion": dispersion
-            }
 
-    t_freedom, undetermined = freedom if family.has_dispersion else math.inf, diagnosis.undetermined
-    if errors.kind == "classic":
-        root = bread * math.sqrt(dispersion)
-        inference.notes += family.dispersion_notes(pearson, freedom)
-    else:
-        meat, clusters = _meat(
-            estimate,
-            diagnosis.root,
-            errors,
-            observations,
-            coefficients + (unclustered if errors.clusters else absorbed),
-        )
-        root = _sandwich_root(bread, meat, inference.notes)
-        undetermined = undetermined | _without_spread(
-            root, bread * math.sqrt(estimate.deviance / freedom), inference.notes
-        )
-        if clusters:
-            t_freedom = clusters - 1
-            inference.notes += _few_clusters(clusters)
-
-    covariance = inference.covariance = Covariance(root, undetermined, t_freedom, dispersion)
-    inference.errors, inference.coefficients = (
-        errors,
-        test_each(estimate.reported, covariance, settings.inference.level),
-    )
-    tests = {label: test_together(estimate.reported, covariance, span) for label, span in circumstances.terms.items()}
-    inference.terms = {label: test for label, test in tests.items() if test.df > 1}
-    if family.is_quadratic and (slopes := coefficients - int(objective.free[0])):
-        if errors.kind == "classic":  # the same as Wald's, with no matrix to solve
-            null = estimate.deviance_at_zero if estimate.absorption else statistics["null_deviance"]
-            explained = max(null - estimate.deviance, 0.0)
-            overall = joint_test(explained / dispersion, slopes, freedom)
-        else:
-            overall = test_together(estimate.reported, covariance, slice(1, None))
-        statistics |= {"f": overall.statistic, "f_p_value": overall.p_value}
+def _overall_test(
+    estimate: Estimate, covariance: Covariance, errors: Errors, slopes: int, statistics: Statistics
+) -> JointTest:
+    """That all the slopes of a least-squares fit are zero. With classic errors, Wald's test needs only deviances."""
+    if errors.kind != "classic":
+        return test_together(estimate.reported, covariance, slice(1, None))
+    null = estimate.deviance_at_zero if estimate.absorption else statistics["null_deviance"]
+    return joint_test(max(null - estimate.deviance, 0.0) / covariance.dispersion, slopes, covariance.freedom)
 
 
 def _require(condition: object, reason: str) -> None:
@@ -155,7 +157,7 @@ def _is_perfect(estimate: Estimate, deviance: float, statistics: Statistics) -> 
 
 
 def _meat(estimate: Estimate, root: Floats, errors: Errors, observations: int, rank: int) -> tuple[Floats, int]:
-    """With its correction for small samples, and the least number of clusters if there are any."""
+    """The middle of the sandwich, corrected for small samples; and the least number of clusters, or else 0."""
     freedom = observations - rank
     influence = Influence(estimate.family, estimate.theta, root, estimate.weights_are_copies)
     if errors.kind == "cluster":
@@ -180,10 +182,10 @@ def _sandwich_root(bread: Floats, meat: Floats, notes: list[Note]) -> Floats:
     return (axes * np.sqrt(variances.clip(min=0)) * flat.any(axis=1, keepdims=True)).reshape(*bread.shape[:-1], -1)
 
 
-def _without_spread(root: Floats, classic_root: Floats, notes: list[Note]) -> Mask:
+def _has_zero_error(root: Floats, classic_root: Floats, notes: list[Note]) -> Mask:
     """The coefficients whose scores add up to zero in every cluster, as a cluster's own indicator's do."""
     errors, classic = np.linalg.norm(root, axis=-1), np.linalg.norm(classic_root, axis=-1)
-    is_zero = errors < _NO_SPREAD * classic
+    is_zero = errors < _ZERO_ERROR * classic
     reason = "only rounding, as when each cluster has a coefficient of its own"
     _require((errors[~is_zero] > 0).any(), f"they would be {reason}")
     if is_zero.any():

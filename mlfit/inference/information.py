@@ -14,7 +14,7 @@ from mlfit.objective.objective import Objective
 
 _DIGITS = 7  # of a variance: up to an inflation factor of 1e7, the formed matrix serves as it is
 _STATIONARY = 1e-9  # of the cost at zero: the default tolerance, which Newton's last step goes far beyond
-_SEPARATING = 10 * FLAT  # the stopping rule leaves every row that runs off with a loss under FLAT
+_SEPARATING = 10 * FLAT  # the stopping rule leaves every separated row with a loss under FLAT
 
 
 class Information(NamedTuple):
@@ -31,7 +31,7 @@ class _Expected(Expansion):
 
 
 class _Unsaturated(_Expected):
-    """Without the rows that may be running off."""
+    """Without the rows that may be separated."""
 
     def kept(self, block: Block) -> tuple[Floats, Floats | None]:
         z = block.scores(self.theta)

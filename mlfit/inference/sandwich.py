@@ -21,7 +21,7 @@ _FULL_LEVERAGE = 1 - 1e-8  # above this a row's residual is only rounding, and H
 
 
 class Influence(NamedTuple):
-    """What is needed to find each row's score in a block. It can travel to a worker."""
+    """What is needed to find each row's score in a block. It can be sent to a worker."""
 
     loss: Loss
     theta: Floats
@@ -68,8 +68,8 @@ def _outer_products(influence: Influence, is_hc3: bool, block: Block) -> Floats:
 
 
 def clustered_meat(estimate: Estimate, influence: Influence, ways: int) -> tuple[Floats, list[int]]:
-    """With the number of clusters in each way. Two ways are their sum less their intersection's (Cameron, Gelbach
-    and Miller, 2011). The ways are the first of the blocks' groups."""
+    """Also returns the number of clusters in each of the `ways` columns, which are the first of the blocks' groups.
+    The meat of two is the sum of theirs, less that of their intersection (Cameron, Gelbach and Miller, 2011)."""
     subsets = [subset for size in range(1, ways + 1) for subset in combinations(range(ways), size)]
     sums = estimate.objective.design.blocks.sum(partial(_cluster_sums, influence, subsets))
     totals = [its.merged() for its in sums]
@@ -78,7 +78,7 @@ def clustered_meat(estimate: Estimate, influence: Influence, ways: int) -> tuple
 
 
 class _ClusterSums:
-    """The summed scores of the clusters that occur, so that a block costs what its rows do."""
+    """The summed scores of the clusters that occur, so that a block's cost depends only on its rows."""
 
     def __init__(self, keys: Ints, scores: Floats) -> None:
         self._parts: list[tuple[Ints, Any]] = [(keys, scores)]

@@ -1,4 +1,4 @@
-"""Names the columns whose thetas can grow for ever, as some or all of the rows are split off perfectly."""
+"""Names the columns whose thetas grow without limit, as some or all of the rows are split off perfectly."""
 
 from collections.abc import Callable
 
@@ -11,10 +11,11 @@ from mlfit.matrices.block import Block
 from mlfit.notes import Note
 from mlfit.objective.objective import Objective
 
-INVOLVED = 1e-4  # a column's least part, in standard units, in a direction that it is blamed for
+INVOLVED = 1e-4  # a column's least part, in standard units, in a direction for it to be named
 
 
 def involved(directions: Floats, sizes: Floats) -> Mask:
+    """The coefficients that take part in any of some directions, which lie along a last axis."""
     parts = np.abs(directions) * sizes.reshape(-1, *[1] * (directions.ndim - 1))
     return (parts > INVOLVED * parts.max(axis=tuple(range(parts.ndim - 1)))).any(axis=-1)
 
@@ -28,9 +29,9 @@ def separators(objective: Objective, theta: Floats) -> tuple[str, ...]:
         splits = ((highs[0] < lows[1]) | (highs[1] < lows[0])) & np.isfinite(lows).all(axis=0)
         if splits.any():
             return tuple(map(design.name, (1 + np.flatnonzero(splits)).tolist()))
-    effects = np.abs(theta).reshape(design.size, -1).max(axis=1) * design.usual_sizes
-    effects[0] = 0
-    return tuple(design.name(index) for index in np.argsort(-effects).tolist() if effects[index] > effects.max() / 10)
+    sizes = np.abs(theta).reshape(design.size, -1).max(axis=1) * design.usual_sizes
+    sizes[0] = 0
+    return tuple(design.name(index) for index in np.argsort(-sizes).tolist() if sizes[index] > sizes.max() / 10)
 
 
 def _class_ranges(block: Block) -> Floats:
@@ -61,5 +62,5 @@ def partial_separation_note(loss: Loss, flat: Mask, name: Callable[[int], str]) 
 
 
 def _has_classes(loss: Loss) -> bool:
-    """A loss for counts and amounts runs off only where the target is zero."""
+    """A loss for counts and amounts lacks a minimum only where the target is zero."""
     return bool(loss.score_shape) or bool(np.isinf(loss.saturated(np.full(1, 100.0), np.ones(1), 1.0)).all())

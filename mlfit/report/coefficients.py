@@ -12,9 +12,9 @@ from mlfit.fitting.result import Run
 from mlfit.report import layout
 from mlfit.report.layout import figure, plain, rounded
 
-_ALL_UP_TO = 40
-_LARGEST = 20
-_SMALL_FACTOR = 8
+_ALL_UP_TO = 40  # rows
+_LARGEST = 20  # how many of a wide term's coefficients are shown
+_SMALL_FACTOR = 8  # coefficients, up to which a factor is always shown whole
 _CLASSES_ACROSS = 6
 
 
@@ -38,7 +38,7 @@ def coefficient_tables(run: Run, console: Console) -> list[Table | Text]:
         columns = _columns(run, lambda values: values.reshape(theta.shape)[positions, scores].T.ravel())
         if layout.width_of({"coefficient": names, **columns}) > console.width:  # theta and its error give the statistic
             columns = {header: cells for header, cells in columns.items() if header not in ("t", "z")}
-        tables = [layout.table(["coefficient", *columns], zip(names, *columns.values(), strict=True))]
+        tables = layout.side_by_side(console, "coefficient", names, columns, wraps=True)
     return [*tables, *([Text("\n").join(plain(remark, "dim") for remark in remarks)] if remarks else [])]
 
 

@@ -8,9 +8,8 @@ from rich.text import Text
 
 from mlfit.fitting.result import Comparison, Failure, Run
 from mlfit.report import layout
-from mlfit.report.coordinates import COLUMNS, condition, run_label
 from mlfit.report.fit_tables import headline
-from mlfit.report.layout import figure, plain
+from mlfit.report.layout import COLUMNS, condition, figure, plain, run_label
 from mlfit.report.metric_tables import metric_cells
 from mlfit.solvers.stopping import Status
 
@@ -25,10 +24,10 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         title.append(f"\nTook the task to be {first.model.family.task}, from the target. --task overrides that.")
     title.append(f"\nIterating on {COLUMNS[comparison.precondition]} (--precondition {comparison.precondition}).")
     parts: list[Table | Text] = [title]
-    for strength, landscape in comparison.landscapes.items():
+    for strength, surface in comparison.surfaces.items():
         runs = [run for run in comparison.runs if run.strength == strength]
-        best = "" if landscape.optimum is None else f": optimal cost {landscape.optimum:.10g}"
-        parts += [plain(f"With {layout.penalty(strength)}{best}{condition(landscape)}", "bold"), _solver_table(runs)]
+        best = "" if surface.optimum is None else f": optimal cost {surface.optimum:.10g}"
+        parts += [plain(f"With {layout.penalty(strength)}{best}{condition(surface)}", "bold"), _solver_table(runs)]
         parts += _quality_tables(console, [run for run in runs if isinstance(run, Run)])
     layout.show(console, [*parts, _legend(comparison), *layout.notes_list(console, comparison.notes)])
 
@@ -39,10 +38,9 @@ def _legend(comparison: Comparison) -> Text:
         f"A run's time includes setting up its columns. Each had at most {comparison.time_limit:g} s.",
     ]
     first = comparison.finished[0]
-    if settled := ["the absorbed effects"] * bool(first.settings.data.absorb) + list(
-        first.model.family.ancillary_names
-    ):
-        lines.append(f"Found beforehand, and off the clock: {' and '.join(settled)}.")
+    effects = ["the absorbed effects"] if first.settings.data.absorb else []
+    if ancillary := [*effects, *first.model.family.ancillary_names]:
+        lines.append(f"Found beforehand, and not timed: {' and '.join(ancillary)}.")
     others = {run.solution.method: run.setup.precondition for run in comparison.finished}
     for method, precondition in others.items():
         if precondition != comparison.precondition:
@@ -84,12 +82,10 @@ def _quality_tables(console: Console, runs: Sequence[Run]) -> list[Table]:
     groups = {rows: [metric_cells(run.metrics[rows], _QUALITY) for run in runs] for rows in runs[0].metrics}
     costs = ({"cost": figure(run.solution.cost, ".7g")} for run in runs)
     groups["train"] = [cost | cells for cost, cells in zip(costs, groups["train"], strict=True)]
-    tables, labels = [], list(map(run_label, runs))
-    for heading, cells in (groups | {"theta": list(map(_theta, runs))}).items():
-        columns = {header: [row[header] for row in cells] for header in cells[0]}
-        defined = {header: column for header, column in columns.items() if set(column) != {"-"}}
-        tables += layout.side_by_side(console, heading, labels, defined)
-    return tables
+    groups["theta"], labels = list(map(_theta, runs)), list(map(run_label, runs))
+    return [
+        table for heading, rows in groups.items() for table in layout.tables_of_rows(console, heading, labels, rows)
+    ]
 
 
 def _theta(run: Run) -> dict[str, str]:

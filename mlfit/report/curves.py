@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mlfit.fitting.result import Comparison, CrossValidation, Run
 from mlfit.report import layout
-from mlfit.report.coordinates import COLUMNS, condition, run_label
+from mlfit.report.layout import COLUMNS, condition, run_label
 from mlfit.report.safety import printable
 from mlfit.solvers.monitor import Record
 from mlfit.solvers.stopping import Status
@@ -60,10 +60,10 @@ def _comparison_charts(comparison: Comparison) -> list[list[Chart]]:
     Only the gap's axis is logarithmic, so that linear convergence is a straight line.
     """
     charts = []
-    for strength, landscape in comparison.landscapes.items():
-        runs, optimum = [run for run in comparison.finished if run.strength == strength], landscape.optimum
-        title = f"{layout.penalty(strength)}: {COLUMNS[comparison.precondition]}{condition(landscape)}"
-        heights = {printable(run_label(run)): _heights(run, optimum) for run in runs}
+    for strength, surface in comparison.surfaces.items():
+        runs, optimum = [run for run in comparison.finished if run.strength == strength], surface.optimum
+        title = f"{layout.penalty(strength)}: {COLUMNS[comparison.precondition]}{condition(surface)}"
+        heights = {printable(run_label(run)): _gaps_or_costs(run, optimum) for run in runs}
         start = max(its[0] for its in heights.values()) if runs else 0.0
         ceiling = _HEADROOM * start if any(max(its) > _HEADROOM * start > 0 for its in heights.values()) else None
         noisy, row = frozenset(label for label, run in zip(heights, runs, strict=True) if is_noisy(run)), []
@@ -72,7 +72,7 @@ def _comparison_charts(comparison: Comparison) -> list[list[Chart]]:
             lines = {label: (its, heights[label]) for label, its in zip(heights, xs, strict=True)}
             y_label, is_positive = "gap" if optimum else "cost", all(min(its) > 0 for its in heights.values())
             chart = Chart(title, x_label, y_label, lines, log_y=is_positive, noisy=noisy)
-            row.append(chart._replace(right=_right(runs, xs), top=ceiling))
+            row.append(chart._replace(right=_right_edge(runs, xs), top=ceiling))
         charts.append(row)
     return charts
 
@@ -87,12 +87,12 @@ def _records(run: Run) -> list[Record]:
     return [*solution.trace, last._replace(cost=cost, seconds=solution.seconds, passes=solution.usage.passes)]
 
 
-def _heights(run: Run, optimum: float | None) -> list[float]:
+def _gaps_or_costs(run: Run, optimum: float | None) -> list[float]:
     costs = [record.cost for record in _records(run)]
     return [max((cost - optimum) / abs(optimum), _SMALLEST_GAP) for cost in costs] if optimum else costs
 
 
-def _right(runs: list[Run], xs: list[list[float]]) -> float | None:
+def _right_edge(runs: list[Run], xs: list[list[float]]) -> float | None:
     """Where to cut off noisy runs, or those out of time, that went on so long as to squeeze the rest to nothing."""
     ends = [(run, its[-1]) for run, its in zip(runs, xs, strict=True)]
     smooth = [end for run, end in ends if not is_noisy(run) and run.solution.status != Status.TIME_LIMIT]
@@ -105,5 +105,5 @@ def _right(runs: list[Run], xs: list[list[float]]) -> float | None:
 
 
 def is_noisy(run: Run) -> bool:
-    """It took its gradients on batches."""
+    """Whether it took its gradients on batches."""
     return run.solution.usage.gradient_evaluations > run.solution.usage.passes + 0.5

@@ -10,9 +10,8 @@ from mlfit.fitting.predict import Scoring
 from mlfit.fitting.result import CrossValidation, Run
 from mlfit.report import layout
 from mlfit.report.coefficients import coefficient_tables
-from mlfit.report.coordinates import COLUMNS
 from mlfit.report.inference_tables import inference_parts
-from mlfit.report.layout import figure, plain
+from mlfit.report.layout import COLUMNS, figure, plain
 from mlfit.report.metric_tables import metric_tables
 
 

@@ -14,12 +14,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from mlfit.fitting.landscape import Contours
+from mlfit.fitting.cost_surface import Contours
 from mlfit.fitting.picture import Picture
 from mlfit.fitting.result import Comparison, Run
 from mlfit.output import replacing
-from mlfit.report.coordinates import COLUMNS
 from mlfit.report.curves import Chart, chart_rows, is_noisy
+from mlfit.report.layout import COLUMNS
 from mlfit.report.safety import printable
 
 _PANEL_INCHES = 5.2, 3.9
@@ -59,11 +59,11 @@ def _fit_panels(run: Run) -> tuple[list[_Panel], int]:
 
 
 def _comparison_panels(comparison: Comparison) -> tuple[list[_Panel], int]:
-    has_contours = any(landscape.contours for landscape in comparison.landscapes.values())
+    has_contours = any(surface.contours for surface in comparison.surfaces.values())
     contents: list[_Panel] = []
-    for charts, (strength, landscape) in zip(chart_rows(comparison), comparison.landscapes.items(), strict=True):
+    for charts, (strength, surface) in zip(chart_rows(comparison), comparison.surfaces.items(), strict=True):
         runs = [run for run in comparison.finished if run.strength == strength]
-        paths = landscape.contours and _Paths(landscape.contours, comparison.precondition, runs)
+        paths = surface.contours and _Paths(surface.contours, comparison.precondition, runs)
         contents += [*charts, *[paths] * has_contours]
     return contents, 2 + has_contours
 

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 from rich.table import Table
 from rich.text import Text
 
@@ -47,13 +46,9 @@ def _statistics(run: Run) -> str:
     if "df_residual" not in statistics:
         return f"Alpha {rounded(statistics['alpha'])}." if "alpha" in statistics else ""
     family = run.model.family
-    hidden = (
-        ("deviance", "null_deviance", "dispersion")
-        if family.is_quadratic
-        else ()
-        if family.has_dispersion
-        else ("dispersion",)
-    )
+    hidden = ["deviance", "null_deviance"] if family.is_quadratic else []  # R2 and RMSE say the same
+    if family.is_quadratic or not family.has_dispersion:
+        hidden.append("dispersion")
     facts = [
         f"{label} {rounded(statistics[key], 5)}"
         for key, label in STATISTICS.items()
@@ -88,11 +83,10 @@ def _joint_tests(run: Run) -> list[Table]:
 
 
 def _effects(run: Run) -> list[Table]:
-    prefixes = [f"{label}: " for label in run.model.family.score_labels] or [""]
     rows = [
         [prefix + name, rounded(estimate), rounded(error), layout.p_value(p)]
-        for at, prefix in enumerate(prefixes)
+        for at, prefix in enumerate(layout.class_prefixes(run.model.family))
         for name, effect in (run.effects or {}).items()
-        for estimate, error, p in [[float(np.ravel(values)[at]) for values in effect]]
+        for estimate, error, p in [effect.of_score(at).values()]
     ]
     return [layout.table(["average effect", "estimate", "std error", "p-value"], rows)] if rows else []

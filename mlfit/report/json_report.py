@@ -112,10 +112,7 @@ def _coefficients(run: Run) -> dict[str, object]:
 
 def _effects(run: Run) -> dict[str, Any] | None:
     def of_score(at: int) -> dict[str, Any]:
-        return {
-            name: {key: float(np.ravel(values)[at]) for key, values in effect._asdict().items()}
-            for name, effect in (run.effects or {}).items()
-        }
+        return {name: effect.of_score(at) for name, effect in (run.effects or {}).items()}
 
     if run.effects is None:
         return None

@@ -39,10 +39,7 @@ def metric_cells(metrics: Metrics, keys: Sequence[str] = tuple(_HEADINGS)) -> di
 
 
 def metric_tables(console: Console, metrics: Mapping[str, Metrics], classes: Sequence[str]) -> list[Table]:
-    cells = [metric_cells(values) for values in metrics.values()]
-    columns = {heading: [row[heading] for row in cells] for heading in cells[0]}
-    defined = {heading: column for heading, column in columns.items() if set(column) != {"-"}}
-    tables = layout.side_by_side(console, "", list(metrics), defined)
+    tables = layout.tables_of_rows(console, "", list(metrics), list(map(metric_cells, metrics.values())))
     name, last = list(metrics.items())[-1]
     if "confusion" in last and len(classes) <= _LARGEST_CONFUSION:
         counts = {label: list(map(layout.count, its)) for label, its in zip(classes, last["confusion"].T, strict=True)}

@@ -18,7 +18,6 @@ from mlfit.report.metric_tables import metric_cells
 from mlfit.report.safety import printable
 from mlfit.terms.encoder import INTERCEPT
 
-_SETUP = "target", "model", "absorbed", "weights", "penalty", "errors"
 _STARS = {0.001: "***", 0.01: "**", 0.05: "*"}
 _LEGEND = "Standard errors in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."
 _LATEX = {
@@ -48,17 +47,20 @@ class Sheet(NamedTuple):
 
 
 def side_by_side(models: Sequence[tuple[str, Model]]) -> Sheet:
-    """Each model has its name beside it."""
+    """`models` are pairs of a column's heading and its model."""
     columns = [_coefficients(model) for _, model in models]
     coefficients = []
     names = dict.fromkeys(name for column in columns for name in column)
     for name in sorted(names, key=lambda name: name != INTERCEPT):
         thetas, errors = zip(*(column.get(name, ("", "")) for column in columns), strict=True)
         coefficients += [[name, *thetas], *[["", *errors]] * any(errors)]
-    facts = [_facts(model) for _, model in models]
-    labels = dict.fromkeys(label for its in facts for label in its)
-    rows = [[label, *(its.get(label, "") for its in facts)] for label in labels if any(its.get(label) for its in facts)]
-    return Sheet(["", *(name for name, _ in models)], coefficients, rows)
+    facts = []
+    for describe in (_setup, _references, _metrics, _statistics):
+        cells = [describe(model) for _, model in models]
+        labels = dict.fromkeys(label for its in cells for label in its)
+        rows = ([label, *(its.get(label, "") for its in cells)] for label in labels)
+        facts += [row for row in rows if any(row[1:])]
+    return Sheet(["", *(name for name, _ in models)], coefficients, facts)
 
 
 def _coefficients(model: Model) -> dict[str, tuple[str, str]]:
@@ -71,7 +73,7 @@ def _coefficients(model: Model) -> dict[str, tuple[str, str]]:
     ]
     theta, errors, p_values = (np.reshape(array, (encoder.size, -1))[encoder.order] for array in arrays)
     names, cells = encoder.names_at(encoder.order), {}
-    for at, prefix in enumerate([f"{label}: " for label in model.family.score_labels] or [""]):
+    for at, prefix in enumerate(layout.class_prefixes(model.family)):
         for row in np.flatnonzero(theta[:, at] != 0).tolist():
             stars = next((stars for level, stars in _STARS.items() if p_values[row, at] < level), "")
             error = "" if math.isnan(errors[row, at]) else f"({rounded(errors[row, at])})"
@@ -79,19 +81,43 @@ def _coefficients(model: Model) -> dict[str, tuple[str, str]]:
     return cells
 
 
-def _facts(model: Model) -> dict[str, str]:
-    encoder, summary = model.encoder, model.summary
-    facts = dict.fromkeys(_SETUP, "") | {"target": encoder.target.name, "model": model.family.title}
-    facts |= {"absorbed": ", ".join(encoder.schema.absorbed), "weights": encoder.schema.weights or ""}
-    if summary is None:
-        return facts
-    strength, statistics = Strength(summary.l1, summary.l2), summary.statistics
-    facts |= {"penalty": "Firth" if summary.firth else "" if strength.is_zero else layout.penalty(strength)}
-    facts |= {"errors": summary.errors or ""}
-    facts |= {"rows": rounded(statistics.get("observations"), 15)}
-    facts |= metric_cells(summary.metrics, ("r2", "d2", "log_loss", "auc", "loss"))
+def _setup(model: Model) -> dict[str, str]:
+    schema, summary, cut = model.encoder.schema, model.summary, model.family.parameters.get("threshold", 0.5)
+    penalty = layout.penalty(Strength(summary.l1, summary.l2)) if summary and (summary.l1 or summary.l2) else ""
+    return {
+        "target": model.encoder.target.name,
+        "model": model.family.title,
+        "exposure": schema.exposure or "",
+        "offset": schema.offset or "",
+        "absorbed": ", ".join(schema.absorbed),
+        "weights": schema.weights or "",
+        "penalty": "Firth" if summary and summary.firth else penalty,
+        "threshold": "" if cut == 0.5 else rounded(cut),
+        "errors": (summary and summary.errors) or "",
+    }
+
+
+def _references(model: Model) -> dict[str, str]:
+    """With a penalty every level has a coefficient, and a model without a summary does not say whether it had one."""
+    if model.summary is None or model.summary.l1 or model.summary.l2:
+        return {}
+    levels = model.encoder.references()
+    if labels := model.family.score_labels:
+        levels[model.encoder.target.name] = labels[0]
+    return {f"reference {column}": level for column, level in levels.items()}
+
+
+def _metrics(model: Model) -> dict[str, str]:
+    if (summary := model.summary) is None:
+        return {}
+    rows = rounded(summary.statistics.get("observations"), 15)
+    return {"rows": rows} | metric_cells(summary.metrics, ("r2", "d2", "log_loss", "auc", "loss"))
+
+
+def _statistics(model: Model) -> dict[str, str]:
+    found = model.summary.statistics if model.summary else {}
     shown = "adjusted_r2", "within_r2", "alpha", "aic"
-    return facts | {STATISTICS[key]: rounded(statistics[key], 5) for key in shown if statistics.get(key) is not None}
+    return {STATISTICS[key]: "" if found.get(key) is None else rounded(found[key], 5) for key in shown}
 
 
 def print_sheet(console: Console, sheet: Sheet) -> None:

@@ -1,4 +1,4 @@
-"""Keeps users' text from steering a terminal."""
+"""Keeps control characters in users' text from reaching a terminal."""
 
 import re
 
@@ -6,5 +6,5 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """With the characters that would steer a terminal written as escapes."""
+    """With control characters, and those that change the direction of text, written as escapes."""
     return _CONTROL.sub(lambda found: found.group().encode("unicode_escape").decode(), text)
