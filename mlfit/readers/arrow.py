@@ -3,6 +3,7 @@
 Arrow's own converters import pandas wherever it is installed, which takes longer than most fits.
 """
 
+import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -85,10 +86,15 @@ def take(array: pa.Array, indices: Ints) -> pa.Array:
     return array.take(to_arrow(indices))
 
 
-def positions_in(values: pa.Array, among: pa.Array) -> Ints:
-    """-1 for a value that is not among them."""
-    found = pc.index_in(values, value_set=among)
-    return np.where(to_mask(found.is_valid()), to_numpy(found), -1) if found.null_count else to_numpy(found)
+def positions_in(values: pa.Array, ascending: pa.Array) -> Ints:
+    """-1 for a value that is not there. pc.index_in would hash all of `ascending` again for each chunk."""
+    found = np.minimum(to_numpy(pc.search_sorted(ascending, values)), len(ascending) - 1).astype(np.int32)
+    return np.where(to_mask(pc.equal(take(ascending, found), values)), found, np.int32(-1))
+
+
+def ascends(texts: Sequence[str]) -> bool:
+    """Python orders text as Arrow orders its UTF-8."""
+    return all(map(operator.lt, texts, texts[1:]))
 
 
 def bytes_of(strings: pa.Array) -> memoryview:

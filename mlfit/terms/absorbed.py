@@ -16,7 +16,7 @@ from mlfit.terms.term import Inputs, Term
 
 @dataclass(frozen=True, eq=False)
 class Absorbed(Term):
-    """An effect for each level, of ascending `numbers` or else of `words`. Any other value gets the average."""
+    """An effect for each level, of ascending `numbers` or else `words`. Any other value gets the average."""
 
     kind = "absorbed"
     column: str
@@ -29,6 +29,8 @@ class Absorbed(Term):
     def __post_init__(self) -> None:
         if not 0 < len(self.effects) == (len(self.words) or len(self.numbers)) or (np.diff(self.numbers) <= 0).any():
             raise ValueError("some fixed effects do not match their levels")
+        if not arrow.ascends(self.words):
+            raise ValueError("the levels of some fixed effects are out of order")
 
     @staticmethod
     def of(groups: Groups, effects: Floats, average: float) -> "Absorbed":

@@ -35,6 +35,8 @@ class Words(SparseTerm):
     def __post_init__(self) -> None:
         if len(self.words) != len(self.idf) or not 1 <= self.longest_run <= limits.NGRAMS or not (self.idf > 0).all():
             raise ValueError("some words do not match their weights")
+        if not (self.words and arrow.ascends(self.words)):
+            raise ValueError("some words are out of order")
 
     @property
     def width(self) -> int:
