@@ -8,6 +8,7 @@ from mlfit.execution.local import LocalSource
 from mlfit.solvers.newton.newton_step import SmoothStepper
 
 ITERATION = "mlfit.solvers.newton.iteration"
+QUASI_NEWTON = "mlfit.solvers.newton.quasi_newton_step"
 
 
 @pytest.fixture
@@ -29,15 +30,26 @@ def tall(monkeypatch):
     write_xy("t.csv", x, y)
 
 
+def write_words(rows, random, value):
+    effects = random.standard_normal(9001) / 3
+    labels = [int(effects[row].sum() > random.logistic()) for row in rows]
+    pairs = (" ".join(f"{key}:{value}" for key in row) for row in rows)
+    write("t.svm", "".join(f"{y} {row}\n" for y, row in zip(labels, pairs, strict=True)))
+
+
 @pytest.fixture
 def words():
     random = np.random.default_rng(0)
-    rows = [np.unique((9000 ** random.random(40)).astype(int)) for _ in range(2000)]
-    effects = random.standard_normal(9001) / 3
-    labels = [int(effects[row].sum() > random.logistic()) for row in rows]
-    write(
-        "t.svm", "".join(f"{y} {' '.join(f'{key}:0.16' for key in row)}\n" for y, row in zip(labels, rows, strict=True))
-    )
+    write_words([np.unique((9000 ** random.random(40)).astype(int)) for _ in range(2000)], random, 0.16)
+
+
+@pytest.fixture
+def topics():
+    """Half of a row's words are shifted by its topic, which correlates the columns."""
+    random = np.random.default_rng(0)
+    ranks = (4500 ** random.random((6000, 40))).astype(int)
+    ranks[:, 20:] += 450 * random.integers(10, size=(6000, 1))
+    write_words(list(map(np.unique, ranks)), random, 0.25)
 
 
 def test_the_head_start(tall, saving):
@@ -49,8 +61,20 @@ def test_the_sampled_hessian(tall, saving):
 
 
 def test_the_quasi_newton_direction(words, saving):
-    direction = "mlfit.solvers.newton.quasi_newton_step.QuasiNewtonStepper._direction"
-    assert saving("fit-logistic t.svm --l2 1", direction, lambda self, point: -point.gradient) >= 5
+    direction = "mlfit.solvers.newton.secants.Secants.direction"
+    assert saving("fit-logistic t.svm --l2 1", direction, lambda self, gradient, _: -gradient) >= 5
+
+
+def test_conjugate_secants(topics, saving):
+    assert saving("fit-logistic t.svm --l2 1", "mlfit.solvers.newton.secants._MOST_SHARED", 0) >= 2
+
+
+def test_the_short_first_step(topics, saving):
+    assert saving("fit-logistic t.svm --l2 10", f"{QUASI_NEWTON}._FIRST_LENGTH", 1) >= 1
+
+
+def test_uncentred_columns_are_scaled_by_their_variances(topics, saving):
+    assert saving("fit-logistic t.svm --l2 1 --no-intercept", f"{QUASI_NEWTON}._LEAST_VARIANCE", 1) >= 2
 
 
 def test_quasi_newton_steps_before_newtons(words, saving):
@@ -102,7 +126,9 @@ def test_gradients_correct_the_sampled_hessian(monkeypatch, saving):
     random = np.random.default_rng(0)
     levels = (60 * random.random(40_000) ** 2).astype(int)
     write_table("t.csv", g=np.char.add("g", levels.astype(str)), y=random.gamma(2, np.exp(levels % 5 / 4)))
-    assert saving("fit-glm t.csv --family gamma", "mlfit.solvers.newton.sampled_step._POINTS", 1) >= 1
+    assert (
+        saving("fit-glm t.csv --family gamma", "mlfit.solvers.newton.sampled_step.Secants.visit", lambda *_: None) >= 1
+    )
 
 
 def test_the_column_means_stand_in_for_an_intercept(words, saving):

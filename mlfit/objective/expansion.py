@@ -45,9 +45,6 @@ class Expansion:
         self.loss, self.theta, self.rejected = loss, theta, rejected
         self._key = os.urandom(8)
 
-    def rejecting(self, direction: Floats) -> "Expansion":
-        return Expansion(self.loss.exact, self.theta, (*self.rejected, direction))
-
     def curvature(self, block: Block) -> Curvature:
         """A block that stays in memory remembers it until another expansion asks."""
         memo = block.memo

@@ -1,5 +1,6 @@
 """The smooth part's second derivatives at one point, in a problem's coordinates."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,9 +23,15 @@ _LEAST_DATA_WEIGHT = 0.03  # by trial, on word counts and tf-idf
 class Hessian:
     """Nothing is computed until it is asked for."""
 
-    def __init__(self, problem: "Problem", expansion: Expansion) -> None:
-        self.problem, self.expansion, self._objective = problem, expansion, problem.objective
+    def __init__(self, problem: "Problem", x: Floats, rejected: tuple[Floats, ...] = ()) -> None:
+        """It leaves out the flat rows that overshoot along the `rejected` changes of theta."""
+        self.problem, self.rejected, self._x, self._objective = problem, rejected, x, problem.objective
         self._corner: Floats | None = None  # of the matrix in theta, once a pass has shown it
+
+    @cached_property
+    def expansion(self) -> Expansion:
+        loss = self._objective.loss
+        return Expansion(loss.exact if self.rejected else loss, self.problem.theta(self._x), self.rejected)
 
     def times(self, vector: Floats) -> Floats:
         problem = self.problem

@@ -12,7 +12,6 @@ import numpy as np
 from mlfit.arrays import Floats, Mask, same
 from mlfit.objective.coordinates import Coordinates, Scaled, Whitened
 from mlfit.objective.cost_model import hessian_passes, square_bytes
-from mlfit.objective.expansion import Expansion
 from mlfit.objective.hessian import Hessian
 from mlfit.objective.objective import Objective
 from mlfit.objective.wall import share_before_wall
@@ -132,7 +131,8 @@ class Problem:
         self.objective.design.budget.require(square_bytes(self.size), user)
 
     def hessian(self, x: Floats) -> Hessian:
-        return Hessian(self, Expansion(self.objective.loss, self.theta(x)))
+        """It keeps x, which must not be changed afterwards."""
+        return Hessian(self, x)
 
     @property
     def has_unit_hessian(self) -> bool:
@@ -148,12 +148,13 @@ class Problem:
 
     @property
     def uncentred_means(self) -> Floats | None:
-        """Without an intercept the columns cannot be centred, and their means w add w w' to the Hessian."""
-        objective = self.objective
+        """Without an intercept the columns cannot be centred. Their means w then add w w' to a Hessian
+        that is scaled to a diagonal of 1, of which the penalty has its share."""
         if self.intercepts or not isinstance(self.coordinates, Scaled):
             return None
-        means = self.coordinates.scales * objective.design.moments.means
-        return means * math.sqrt(objective.origin.curvature / self.cost_scale) if means.any() else None
+        moments, penalty = self.objective.design.moments, self.objective.penalty
+        data_shares = np.maximum(1 - penalty.l2 * self.coordinates.scales**2 / self.cost_scale, 0) * self.fitted
+        return moments.means * np.sqrt(data_shares / np.where(moments.mean_squares > 0, moments.mean_squares, 1))
 
     @property
     def may_cancel(self) -> bool:

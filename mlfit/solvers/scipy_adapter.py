@@ -139,5 +139,6 @@ class _Functions:
 
     def hessian_times(self, x: Floats, vector: Floats) -> Floats:
         if self._hessian is None or not np.array_equal(self._hessian[0], x):
-            self._hessian = x.copy(), self._problem.hessian(x)
+            x = x.copy()
+            self._hessian = x, self._problem.hessian(x)
         return self.gain * self._hessian[1].times(np.asarray(vector, float))

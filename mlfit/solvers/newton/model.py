@@ -20,15 +20,16 @@ class Model(NamedTuple):
 
     @property
     def is_whole(self) -> bool:
-        return not self.hessian.expansion.rejected
+        return not self.hessian.rejected
 
     def rejecting(self, direction: Floats) -> "Model":
         """Without the flat rows that overshoot along this change of theta."""
-        problem, expansion = self.hessian.problem, self.hessian.expansion.rejecting(direction)
+        problem = self.hessian.problem
+        hessian = Hessian(problem, self.point.x, (*self.hessian.rejected, direction))
         problem.count_pass()
-        loss, gradient = problem.objective.set_aside(expansion)
+        loss, gradient = problem.objective.set_aside(hessian.expansion)
         point = self.point._replace(gradient=problem.pull_back(gradient), theta_gradient=gradient)
-        return Model(point, Hessian(problem, expansion), loss / problem.cost_scale)
+        return Model(point, hessian, loss / problem.cost_scale)
 
 
 class Minimum(NamedTuple):

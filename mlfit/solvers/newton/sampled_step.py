@@ -1,8 +1,6 @@
 """Newton steps that take the gradient from all the rows, and the Hessian from a sample of them."""
 
 import math
-from collections import deque
-from itertools import pairwise
 
 from mlfit.arrays import Floats, inner
 from mlfit.matrices.factor import inverse_root
@@ -11,9 +9,10 @@ from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.newton.lasso_step import LassoStepper
 from mlfit.solvers.newton.model import Minimum, Model, Step, Stepper, gap_for
 from mlfit.solvers.newton.newton_step import SmoothStepper, factored_step
+from mlfit.solvers.newton.secants import Secants
 
 _RIDGE = 1e-3  # for the features that are too rare for the sample to show their curvature; by trial, on many levels
-_POINTS = 5  # that are remembered: a few steps, before which the Hessian was another
+_PAIRS = 4  # that are remembered: a few steps, before which the Hessian was another
 _SLOWEST_RATE = 0.25  # of a decrease to the one before: any slower, and conjugate gradients gain more for a pass
 
 
@@ -28,7 +27,7 @@ class SampledStepper:
         self._lasso = None if problem.l1 is None else LassoStepper(problem)
         self._last_decrease, self._has_bounded = math.inf, False
         self._successor: Stepper | None = None
-        self._path: deque[Point] = deque(maxlen=_POINTS)
+        self._secants = Secants(_PAIRS, problem.size)
 
     def step(self, model: Model, allowed: float, damping: float) -> Step:
         if self._successor is None:
@@ -56,18 +55,10 @@ class SampledStepper:
         return min(_RIDGE, self._last_decrease) if self._problem.is_penalised else _RIDGE
 
     def _corrected(self, factor: Floats, point: Point) -> Step:
-        """The gradients show where the sample's Hessian errs. This is L-BFGS's two-loop recursion, starting from it."""
-        self._path.append(point)
-        pairs = [(after.x - before.x, after.gradient - before.gradient) for before, after in pairwise(self._path)]
-        pairs = [(move, turn) for move, turn in pairs if inner(move, turn) > 0]
-        rest, shares = point.gradient, []
-        for move, turn in reversed(pairs):
-            shares.append(inner(move, rest) / inner(move, turn))
-            rest = rest - shares[-1] * turn
-        direction = factor @ (rest @ factor)
-        for move, turn in pairs:
-            direction += (shares.pop() - inner(turn, direction) / inner(move, turn)) * move
-        return Step(-direction, inner(point.gradient, direction) / 2)
+        """The gradients show where the sample's Hessian errs. This is L-BFGS, starting from it."""
+        self._secants.visit(point)
+        direction = self._secants.direction(point.gradient, lambda r: factor @ (r @ factor))
+        return Step(direction, -inner(point.gradient, direction) / 2)
 
     def _minimum(self, hessian: Hessian, matrix: Floats, model: Model, allowed: float) -> Minimum:
         step = self._step_with(matrix, model, allowed, 0.0)
