@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 
 from mlfit.fitting.training import Training
-from mlfit.objective.design import Design
 from mlfit.objective.penalty import Penalty, Strength
 from mlfit.settings import ModelSettings
 
@@ -32,12 +31,14 @@ def paths_to_search(training: Training) -> list[list[Strength]]:
 def _without_outliers(training: Training) -> Training:
     """One outlying cell would set its column's variance, and stretch a path by a factor of its square."""
     design = training.design
-    if not (outliers := design.outliers).exist:
+    # Condensed rows, of which each column has a pair, come only from data without outliers. Their cells may be
+    # mostly rounding, and the rest would then pass for outliers.
+    if design.rows <= 2 * design.size or not (outliers := design.outliers).exist:
         return training
     blocks = design.blocks.map(lambda block: block.take(np.flatnonzero(outliers.excess(block) < _USUAL)))
     if not blocks.sum(lambda block: block.rows):
         return training
-    return training._replace(design=Design(blocks, design.centres, design.name, design.budget, design.start))
+    return training._replace(design=design.with_blocks(blocks))
 
 
 def _unit_penalty(training: Training) -> Penalty:
