@@ -313,6 +313,8 @@ def test_a_column_is_text_only_if_all_its_values_have_labels(save):
     assert theta == pytest.approx({"(intercept)": 0, "scale": 2, "g=bee": 7})
     save(frame[2:4].assign(g=[2.0, 9.0]), "new", variable_value_labels=labels)
     assert float(mlfit("predict model.json new").rows[0]["prediction"]) == pytest.approx(9)
+    kept = mlfit("predict model.json new --keep g,scale").rows[0]
+    assert (kept["g"], kept["scale"], float(kept["prediction"])) == ("bee", "1", pytest.approx(9))
 
 
 def test_a_labelled_scale_as_the_target():

@@ -14,7 +14,7 @@ import numpy as np
 
 from mlfit.absorption.newton import JointCost, JointOptimum, Minimise, find_optimum
 from mlfit.absorption.normal_equations import Layout
-from mlfit.absorption.pruning import PrunedFactors
+from mlfit.absorption.pruning import DroppedLevels
 from mlfit.arrays import Floats, Mask
 from mlfit.dataset.groups import Groups
 from mlfit.errors import listed
@@ -39,6 +39,7 @@ class _Fit(NamedTuple):
 class FixedEffects(NamedTuple):
     design: Design  # of the features as they are. Its blocks' last groups are the factors
     factors: Sequence[Groups]  # from the largest down
+    dropped: DroppedLevels | None
     fit: _Fit | None = None
 
     def fitted(self, family: Family, encoder: Encoder, penalty: Penalty, minimise: Minimise) -> "FixedEffects":
@@ -110,8 +111,10 @@ class FixedEffects(NamedTuple):
         averages = [
             float(np.average(its, weights=weights)) for its, weights in zip(effects, level_weights, strict=True)
         ]
-        if isinstance(factors, PrunedFactors):
-            factors, effects = factors.with_dropped_levels(effects, averages, self.fit.family, self.fit.encoder, theta)
+        if self.dropped:
+            factors, effects = self.dropped.restored(
+                factors, effects, averages, self.fit.family, self.fit.encoder, theta
+            )
         return list(map(Absorbed.of, factors, effects, averages))
 
 

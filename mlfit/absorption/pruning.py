@@ -4,10 +4,10 @@ A row alone in its level is fitted exactly, and would only make errors too small
 are all at one end of their range has an infinite effect. Dropping either kind can make more of both.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,38 +26,48 @@ _NEVER = np.iinfo(np.int32).max
 _MARGIN = float(np.finfo(float).eps)  # the nearest that a fitted mean is put to 0 or 1, so that its score is finite
 
 
-class PrunedFactors(list[Groups]):
-    """The levels of each factor that are kept, where some were dropped.
+class DroppedLevels(NamedTuple):
+    """Each has a turn, in the order of dropping. A dropped row goes in the first turn of any of its levels."""
 
-    Each dropped level has a turn, in the order of dropping. A dropped row goes in the first turn of any of its levels.
-    """
+    levels: Mapping[str, tuple[Groups, Ints]]  # by column: all its levels, and their turns
+    rows: Source[Chunk]
 
-    def __init__(self, whole: Sequence[Groups], turns: Sequence[Ints], dropped_rows: Source[Chunk]) -> None:
-        super().__init__(groups.keeping(its == _NEVER) for groups, its in zip(whole, turns, strict=True))
-        self._levels = {groups.column: (groups, its) for groups, its in zip(whole, turns, strict=True)}
-        self._dropped_rows = dropped_rows
-
-    def with_dropped_levels(
-        self, kept_effects: Sequence[Floats], averages: Sequence[float], family: Family, encoder: Encoder, theta: Floats
+    def restored(
+        self,
+        kept_factors: Sequence[Groups],
+        kept_effects: Sequence[Floats],
+        averages: Sequence[float],
+        family: Family,
+        encoder: Encoder,
+        theta: Floats,
     ) -> tuple[Sequence[Groups], list[Floats]]:
         """All the levels, and their effects. A dropped level's fits its rows, as its indicator's would.
 
         The last to be dropped come first, so the rows' other effects are known. A level that lost all its rows to
         other levels is not determined, and has the average.
         """
-        factors, turns = zip(*(self._levels[groups.column] for groups in self), strict=True)
+        factors, turns = zip(*(self.levels[groups.column] for groups in kept_factors), strict=True)
         effects = [np.full(len(groups), average) for groups, average in zip(factors, averages, strict=True)]
         for its, its_turns, kept in zip(effects, turns, kept_effects, strict=True):
             its[its_turns == _NEVER] = kept
         factor_of = {turn: at for at, its in enumerate(turns) for turn in distinct(its[its != _NEVER]).tolist()}
         for turn, at in sorted(factor_of.items(), reverse=True):
             residuals = partial(_residuals, family, encoder, theta, factors, turns, effects, turn, at)
-            rows, sums = self._dropped_rows.sum(residuals)
+            rows, sums = self.rows.sum(residuals)
             effects[at] += sums / np.maximum(rows, 1)
         return factors, effects
 
 
-def prune(chunks: Source[Chunk], recipe: Recipe, family: Family) -> tuple[Source[Chunk], list[Groups], list[Note]]:
+class Pruned(NamedTuple):
+    chunks: Source[Chunk]
+    factors: list[Groups]  # from the largest down
+    dropped: DroppedLevels | None
+    notes: list[Note]
+
+
+def prune(chunks: Source[Chunk], recipe: Recipe, family: Family) -> Pruned:
+    if not recipe.schema.absorbed:
+        return Pruned(chunks, [], None, [])
     factors = learn_groups(chunks, recipe.schema, recipe.schema.absorbed)
     turns = [np.full(len(groups), _NEVER, np.int32) for groups in factors]
     rows, was_alone, was_perfect, next_turn = 0, False, False, count()
@@ -75,7 +85,7 @@ def prune(chunks: Source[Chunk], recipe: Recipe, family: Family) -> tuple[Source
         for its_turns, its in zip(turns, dropped, strict=True):
             its_turns[its] = next(next_turn)
     if left == rows:
-        return chunks, factors, []
+        return Pruned(chunks, sorted(factors, key=len, reverse=True), None, [])
     columns = recipe.schema.absorbed
     reasons = ["alone in a level"] * was_alone + ["in a level that its effect fits perfectly"] * was_perfect
     which = f"{' or '.join(reasons)}, of {' or '.join(columns)}"
@@ -85,13 +95,15 @@ def prune(chunks: Source[Chunk], recipe: Recipe, family: Family) -> tuple[Source
     def kept_rows(chunk: Chunk) -> Mask:
         return _in_kept_levels([groups.codes(chunk) for groups in factors], is_kept)
 
-    pruned = PrunedFactors(factors, turns, chunks.map(lambda chunk: chunk.where(~kept_rows(chunk))).stored())
+    levels = {groups.column: (groups, its) for groups, its in zip(factors, turns, strict=True)}
+    dropped_levels = DroppedLevels(levels, chunks.map(lambda chunk: chunk.where(~kept_rows(chunk))).stored())
+    kept_factors = sorted(map(Groups.keeping, factors, is_kept), key=len, reverse=True)
     message = (
         f"Dropped {counted(rows - left, 'row')} {which}. Such rows say nothing of theta. "
         "In predictions, their levels have the effects that fit them exactly."
     )
     kept = chunks.map(lambda chunk: chunk.where(kept_rows(chunk))).stored(release=True)
-    return kept, pruned, [Note("dropped", message, columns)]
+    return Pruned(kept, kept_factors, dropped_levels, [Note("dropped", message, columns)])
 
 
 def _in_kept_levels(codes: Sequence[Ints], is_kept: Sequence[Mask]) -> Mask:

@@ -12,7 +12,7 @@ from mlfit.dataset.engine import Engine
 from mlfit.dataset.gaps import drop_unusable_rows, settle_gaps
 from mlfit.dataset.reading import Table, read_test, read_training
 from mlfit.dataset.recipe import Recipe
-from mlfit.dataset.split import Fold, Shuffle, chosen, passed_over
+from mlfit.dataset.split import Fold, Shuffle, chosen, not_chosen
 from mlfit.dataset.target import Target, check_ranges, learn_target
 from mlfit.dataset.validation import choose_splitter
 from mlfit.errors import DataError, place
@@ -74,7 +74,7 @@ def load_dataset(settings: Settings, engine: Engine) -> Dataset:
     if data.holdout:
         held_out = choose_splitter(recipe).hold_out(train, data.holdout)
         test = chosen(train, held_out).stored()
-        train = passed_over(train, held_out).stored(release=True)
+        train = not_chosen(train, held_out).stored(release=True)
     if data.subsample:
         train = _subsample(train, target, data.subsample, data.seed)
     train, gap_notes = settle_gaps(train, schema, table.formula, data.missing, file)

@@ -116,14 +116,14 @@ def read_training(data: DataSettings, file: FileSettings, engine: Engine, keep_t
     _refuse_unused_date_format(data, intake, choices)
     units = tuple((name, columns[name].unit) for name in intake.numbers if columns[name].unit)
     precedent = shards.precedent._replace(units=units, settings=file._replace(max_rows=None, codes=()))
-    labelled = find_total_labels(chunks)
+    called_totals = find_total_labels(chunks)
     chunks = intake.with_numbers(chunks, units)
     unnamed = {*plain.numbers} - choices.named
     if found := tuple(find_row_numbers(chunks, [name for name in intake.schema.numbers if name in unnamed])):
         intake, formula = formulated(replace(plain, numbers=tuple(name for name in plain.numbers if name not in found)))
         left_out.append(Note("left-out", f"Left out {listed(found)}: row numbers.", found))
     features = intake.schema.numbers if formula is None else unnamed
-    notes += left_out + _note_units(precedent) + check_table(chunks, intake.numbers, list(features), labelled)
+    notes += left_out + _note_units(precedent) + check_table(chunks, intake.numbers, list(features), called_totals)
     chunks, kept = intake.completed(chunks, first.file)
     return Table(chunks, first.file, intake, formula, choices, shards.growth, precedent, notes + kept, first.labelled)
 
@@ -135,9 +135,9 @@ def read_test(path: Input, table: Table, engine: Engine) -> tuple[Source[Chunk],
         request = engine.request(columns, intake.texts, table.growth)
         chunks = engine.load([OpenFile(path, FileSettings(), precedent, reader, request)])
     notes = reader.notes + _count_rows(chunks, display_name(path))
-    labelled = find_total_labels(chunks)
+    called_totals = find_total_labels(chunks)
     chunks = intake.with_numbers(chunks, precedent.units)
-    check_table(chunks, [name for name in intake.numbers if name in columns.values()], (), labelled)
+    check_table(chunks, [name for name in intake.numbers if name in columns.values()], (), called_totals)
     chunks, kept = intake.completed(chunks, display_name(path))
     return chunks, notes + kept
 

@@ -15,7 +15,7 @@ Selection = Callable[[int, Chunk], Mask]
 
 
 class Fold(NamedTuple):
-    """Each row is dealt the number of one fold. The methods take an array of those."""
+    """Each row has the number of one fold. The methods take an array of those."""
 
     number: int
     is_in_order: bool = False  # it then trains only on the folds before it
@@ -60,18 +60,18 @@ class Shuffle:
 
         return select
 
-    def deal(self, folds: int, index: int, chunk: Chunk) -> Ints:
-        """Rows are dealt out in turn, class after class, so folds differ by at most one row."""
+    def assign_folds(self, folds: int, index: int, chunk: Chunk) -> Ints:
+        """Rows go to each fold in turn, class after class, so folds differ by at most one row."""
         strata, places = self._draw(index, chunk)
-        dealt_before = np.cumsum(self.sizes) - self.sizes
-        return (dealt_before[strata] + places) % folds
+        before = np.cumsum(self.sizes) - self.sizes
+        return (before[strata] + places) % folds
 
 
 def chosen(chunks: Source[Chunk], selection: Selection) -> Source[Chunk]:
     return chunks.map_indexed(lambda index, chunk: chunk.where(selection(index, chunk)))
 
 
-def passed_over(chunks: Source[Chunk], selection: Selection) -> Source[Chunk]:
+def not_chosen(chunks: Source[Chunk], selection: Selection) -> Source[Chunk]:
     return chunks.map_indexed(lambda index, chunk: chunk.where(~selection(index, chunk)))
 
 

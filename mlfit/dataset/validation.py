@@ -78,7 +78,7 @@ class _AtRandom(Splitter):
                     f"{self._recipe.file}: the class {quoted(name)} has {counted(size, 'row')}, "
                     f"too few for --cv {folds}. Use fewer folds, or merge it with another."
                 )
-        return partial(shuffle.deal, folds)
+        return partial(shuffle.assign_folds, folds)
 
 
 class _ByGroup(Splitter):

@@ -98,7 +98,8 @@ class _EncodedApart(Folds):
     def measure(self, model_of: ModelOfFold) -> tuple[Sums, list[Note]]:
         parts = (_chunks(self._dataset, fold.holds_out) for fold in self._folds)
         sums, remarks = total(part.sum(model_of(number).evaluate) for number, part in enumerate(parts))
-        return sums, remarks.notes("Held-out folds")
+        is_told = self._dataset.has_filled_gaps  # by a note on the training rows, which these are
+        return sums, [note for note in remarks.notes("Held-out folds") if not (is_told and note.kind == "filled")]
 
 
 def _on_scored_rows(function: Callable[[Rows], Any], model: Model, chunk: Chunk) -> Any:

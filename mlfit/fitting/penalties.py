@@ -31,9 +31,7 @@ def paths_to_search(training: Training) -> list[list[Strength]]:
 def _without_outliers(training: Training) -> Training:
     """One outlying cell would set its column's variance, and stretch a path by a factor of its square."""
     design = training.design
-    # Condensed rows, of which each column has a pair, come only from data without outliers. Their cells may be
-    # mostly rounding, and the rest would then pass for outliers.
-    if design.rows <= 2 * design.size or not (outliers := design.outliers).exist:
+    if not (outliers := design.outliers).exist:
         return training
     blocks = design.blocks.map(lambda block: block.take(np.flatnonzero(outliers.excess(block) < _USUAL)))
     if not blocks.sum(lambda block: block.rows):

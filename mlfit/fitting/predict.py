@@ -125,7 +125,8 @@ class _Files:
             for name in Names(reader.columns).resolve_all("--keep", settings.keep)
         }
         growth = max(encoder.dense_width / max(len(schema.numbers), 1), 1.0)
-        return self._engine.request(columns, [*schema.spelled, *kept.values()], growth), kept
+        request = self._engine.request(columns, [*schema.spelled, *kept.values()], growth)
+        return request._replace(unlabelled=frozenset(schema.all_numbers).difference(schema.spelled)), kept
 
     def _start(self, kept: list[str]) -> None:
         family = self._model.family

@@ -121,11 +121,7 @@ def prepare(
     """Learns the encoder and encodes the training rows, or those of a fold, which are used up."""
     progress.announce("Encoding")
     chunks, recipe, family = dataset.train if fold is None else fold, dataset.recipe, dataset.family
-    factors: list[Groups] = []
-    notes: list[Note] = []
-    if recipe.schema.absorbed:
-        chunks, factors, notes = prune(chunks, recipe, family)
-        factors.sort(key=len, reverse=True)
+    chunks, factors, dropped, notes = prune(chunks, recipe, family)
     encoder, encoder_notes = learn_encoder(chunks, recipe, is_fold=fold is not None)
     _check_size(encoder, family, factors, budget)
     blocking = Blocking(
@@ -145,7 +141,7 @@ def prepare(
         return training
     from mlfit.absorption.effects import FixedEffects
 
-    return training._replace(fixed_effects=FixedEffects(design, factors))
+    return training._replace(fixed_effects=FixedEffects(design, factors, dropped))
 
 
 def _check_size(encoder: Encoder, family: Family, factors: list[Groups], budget: Budget) -> None:

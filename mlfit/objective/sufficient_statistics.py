@@ -61,7 +61,11 @@ class SecondMoments:
         rows = means + np.hstack([reach, -reach])
         weights = np.full(rows.shape[1], weight / rows.shape[1])
         block = Block(Dense(rows[:-1]), rows[-1] + self._centre, weights, weights)
-        return design.with_blocks(LocalSource([lambda: block], Threads(1), design.budget))
+        condensed = design.with_blocks(LocalSource([lambda: block], Threads(1), design.budget))
+        condensed.outliers = (
+            design.outliers
+        )  # made-up cells may be mostly rounding, and the rest would pass for outliers
+        return condensed
 
 
 def _sums_by_fold(folds: int, centre: float, block: Block) -> Floats:

@@ -70,7 +70,9 @@ def switch(value: Any) -> bool:
 def path(value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
         raise ValueError(f"a {type(value).__name__} is not a path.")
-    return os.fsdecode(value)
+    if "\0" in (name := os.fsdecode(value)):
+        raise ValueError("a path cannot hold a NUL.")
+    return name
 
 
 def table(value: Any) -> Input:

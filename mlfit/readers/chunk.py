@@ -83,7 +83,7 @@ class Chunk:
     texts: Mapping[str, Text] = field(default_factory=dict)
     pairs: Pairs | None = None
     blank_rows: int = 0
-    folds: Ints | None = None  # each row's, once they are dealt for --cv
+    folds: Ints | None = None  # each row's, under --cv
     documents: Mapping[str, Documents] = field(default_factory=dict)  # once their words are counted
     notes: tuple[Note, ...] = ()  # what only came to light as these rows were read
     _plain_sums: Floats = field(init=False)

@@ -34,6 +34,7 @@ class Request(NamedTuple):
     keep_text: frozenset[str]  # those whose spelling matters, even where it is a number's
     piece_bytes: int
     largest_piece: int
+    unlabelled: frozenset[str] = frozenset()  # of those, the numbers that no value label may replace
 
     def table_piece(self, columns: int) -> int:
         return min(max(self.piece_bytes, _BYTES_PER_COLUMN * columns), self.largest_piece)

@@ -78,7 +78,7 @@ class _ReadStatReader(BatchReader):
         names = self._requested(request)
         for rows, found in self._pieces(names or self._written_names[:1], self._values_at_once(request)):
             columns = [
-                self._column(found.pop(name), name, called in request.keep_text)
+                self._column(found.pop(name), name, called in request.keep_text, called not in request.unlabelled)
                 for name, called in zip(names, request.columns.values(), strict=True)
             ]
             yield Batch(self.file, np.arange(rows.start, rows.stop) + 1, columns)
@@ -90,8 +90,8 @@ class _ReadStatReader(BatchReader):
     def buffer_bytes(self, request: Request) -> int:
         return _BYTES_PER_VALUE * self._values_at_once(request)
 
-    def _column(self, values: Sequence[Any], name: str, keep_text: bool) -> pa.Array:
-        if keep_text and name in self._labels:
+    def _column(self, values: Sequence[Any], name: str, keep_text: bool, takes_labels: bool) -> pa.Array:
+        if keep_text and takes_labels and name in self._labels:
             labels = self._labels[name]
             return arrow.to_strings([labels.get(value) or written(value, self.style.decimal) for value in values])
         if name in self._floats and type_of(values) == pa.float64():
