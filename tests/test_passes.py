@@ -77,8 +77,9 @@ def test_uncentred_columns_are_scaled_by_their_variances(topics, saving):
     assert saving("fit-logistic t.svm --l2 1 --no-intercept", f"{QUASI_NEWTON}._LEAST_VARIANCE", 1) >= 2
 
 
-def test_quasi_newton_steps_before_newtons(words, saving):
-    assert saving("fit-logistic t.svm --l2 1", f"{ITERATION}.QuasiNewtonStepper", SmoothStepper) >= 5
+@pytest.mark.parametrize("penalty", ["--l2 1", "--l1 0.3", "--l1 0.3 --no-intercept"])
+def test_quasi_newton_steps_before_newtons(words, saving, penalty):
+    assert saving(f"fit-logistic t.svm {penalty}", f"{QUASI_NEWTON}._STEPS", 0) >= 5
 
 
 def test_the_stretch_down_a_tail(saving):

@@ -44,11 +44,10 @@ def choose_stepper(problem: Problem) -> Stepper:
     is_curved = problem.loss.is_likelihood and not problem.loss.is_quadratic
     if is_curved and problem.hessian_passes < math.inf and problem.sample:
         return SampledStepper(problem, problem.sample)
-    if problem.l1 is not None:
-        return LassoStepper(problem)
+    newton = SmoothStepper(problem) if problem.l1 is None else LassoStepper(problem)
     if is_curved and problem.hessian_passes == math.inf and not problem.has_outliers:
-        return QuasiNewtonStepper(problem)
-    return SmoothStepper(problem)
+        return QuasiNewtonStepper(problem, newton)
+    return newton
 
 
 def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:

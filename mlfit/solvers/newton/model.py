@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from mlfit.arrays import Floats
 from mlfit.objective.hessian import Hessian
 from mlfit.objective.problem import Point, Problem
@@ -72,3 +74,10 @@ class Step(NamedTuple):
 class Stepper(Protocol):
     def step(self, model: Model, allowed: float, damping: float) -> Step:
         """`allowed` is the gap at which the search ends, so no more accuracy than that is of use."""
+
+
+def zero_step(model: Model, remainder: float) -> Step:
+    """For a point whose gradient is so small that the penalty bounds the gap by `remainder`, with no step at all."""
+    gradient = model.point.gradient
+    slopes = gradient[: model.hessian.problem.intercepts]
+    return Step.to(Minimum(model.hessian, np.zeros_like(gradient), 0.0, remainder, np.copy, intercept_slopes=slopes))

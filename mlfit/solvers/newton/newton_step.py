@@ -3,13 +3,11 @@
 import math
 from functools import cached_property
 
-import numpy as np
-
 from mlfit.arrays import Floats, inner
 from mlfit.matrices.factor import inverse_root
 from mlfit.objective.problem import Point, Problem
 from mlfit.solvers.newton.conjugate import Operator, conjugate_gradients
-from mlfit.solvers.newton.model import Minimum, Model, Step, gap_for
+from mlfit.solvers.newton.model import Minimum, Model, Step, gap_for, zero_step
 from mlfit.solvers.newton.residual import ResidualBound
 
 _CHEAP_HESSIAN = 8  # passes: about what conjugate gradients take for one step in whitened coordinates
@@ -64,16 +62,7 @@ class SmoothStepper:
             return Step.to(Minimum(model.hessian, -gradient, inner(gradient, gradient) / 2))
         is_slow = self._forming > _CHEAP_HESSIAN
         if is_slow and (remainder := self.bound.by_ridge(gradient)) <= allowed:
-            return Step.to(
-                Minimum(
-                    model.hessian,
-                    np.zeros_like(gradient),
-                    0.0,
-                    remainder,
-                    np.copy,
-                    intercept_slopes=gradient[self._intercepts],
-                )
-            )
+            return zero_step(model, remainder)
         iterates = is_slow if self._precondition is None else self._forming > 1
         iterates = iterates and (model.is_whole or self._forming == math.inf)
         return (self._iterate(model, allowed, damping) if iterates else None) or self._factor(model, damping)
