@@ -36,3 +36,8 @@ def same(left: Floats, right: Floats) -> bool:
 
 def inner(left: Floats, right: Floats) -> float:
     return float(np.vdot(left, right))
+
+
+def is_in_range(values: Floats, whole_numbers: range) -> Mask:
+    """np.isin would import numpy.ma too."""
+    return (values >= whole_numbers.start) & (values < whole_numbers.stop) & (values == np.floor(values))

@@ -44,7 +44,9 @@ class Engine:
 
     def request(self, columns: Mapping[int, str], keep_text: Iterable[str], growth: float) -> Request:
         """`growth` is how many features each column will become, which makes the pieces that much smaller."""
-        usual, largest = (max(int(size / growth), 4096) for size in (self.budget.piece_bytes, self.budget.largest_piece))
+        usual, largest = (
+            max(int(size / growth), 4096) for size in (self.budget.piece_bytes, self.budget.largest_piece)
+        )
         return Request(columns, frozenset(keep_text), usual, largest)
 
     def load(self, files: Iterable[OpenFile]) -> Source[Chunk]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlfit.arrays import Floats
+from mlfit.arrays import Floats, is_in_range
 from mlfit.errors import DataError, quoted
 from mlfit.readers.cells import Kind, clean
 from mlfit.readers.delimited.sample import Top, is_number
@@ -68,7 +68,7 @@ def _ambiguity(where: str, doubt: str) -> DataError:
 def _has_numbers_as_names(top: Top) -> bool:
     """Whether the first row is a header of years, a count or even steps, beside words that do not recur."""
     are_numbers = is_number(top.kinds[0])
-    has_years = np.isin(top.numbers[1:, are_numbers], YEARS).all(axis=1)
+    has_years = is_in_range(top.numbers[1:, are_numbers], YEARS).all(axis=1)
     if 0 < 3 * has_years.sum() <= len(top.rest):  # they may head later tables
         top = top.with_only(np.flatnonzero(~has_years))
     first, count_up, are_typical = _first_numbers(top)
@@ -99,10 +99,10 @@ def _is_a_grid(first: Floats, below: Floats) -> bool:
 def _are_years(first: Floats, below: Floats) -> bool:
     """Whether the first row has years in order, above numbers of another size or, if evenly spaced, above no years."""
     steps, below = np.diff(first), below[np.isfinite(below)]
-    if not (len(first) and len(below) and np.isin(first, YEARS).all() and ((steps > 0).all() or (steps < 0).all())):
+    if not (len(first) and len(below) and is_in_range(first, YEARS).all() and ((steps > 0).all() or (steps < 0).all())):
         return False
     is_even = len(steps) > 0 and np.ptp(steps) == 0 and (len(steps) > 1 or abs(steps[0]) <= LONGEST_STEP)
-    return bool(are_far_from_years(below) or (is_even and 2 * np.isin(below, YEARS).sum() < len(below)))
+    return bool(are_far_from_years(below) or (is_even and 2 * is_in_range(below, YEARS).sum() < len(below)))
 
 
 def are_far_from_years(numbers: Floats) -> bool:
@@ -142,8 +142,8 @@ def _may_be_years(top: Top) -> bool:
     """Whether the first row's numbers are recent years, while few of the numbers below are years."""
     are_numbers = is_number(top.kinds[0])
     first, below = top.numbers[0, are_numbers], top.numbers[1:, are_numbers]
-    are_recent = len(first) > 0 and np.isin(first, range(1950, 2051)).all()
-    return bool(are_recent and 10 * np.isin(below, YEARS).sum() < np.isfinite(below).sum() and _has_own_words(top))
+    are_recent = len(first) > 0 and is_in_range(first, range(1950, 2051)).all()
+    return bool(are_recent and 10 * is_in_range(below, YEARS).sum() < np.isfinite(below).sum() and _has_own_words(top))
 
 
 def _is_over_pandas_index(top: Top) -> bool:

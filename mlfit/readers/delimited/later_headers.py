@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mlfit.arrays import Mask
+from mlfit.arrays import Mask, is_in_range
 from mlfit.readers.cells import Kind
 from mlfit.readers.chunk import Chunk
 from mlfit.readers.delimited.header import LONGEST_STEP, YEARS
@@ -43,10 +43,10 @@ class LaterHeaders:
         rows = np.flatnonzero((first >= YEARS.start) & (first < YEARS.stop))
         if not 0 < 3 * len(rows) <= chunk.rows:
             return None
-        rows = rows[np.isin(np.abs(chunk.column(names[1])[rows] - first[rows]), range(1, LONGEST_STEP + 1))]
+        rows = rows[is_in_range(np.abs(chunk.column(names[1])[rows] - first[rows]), range(1, LONGEST_STEP + 1))]
         found = chunk.take(rows).columns(names)
         words = [name for name in self._written if name in chunk.texts and not chunk.texts[name].is_blank]
-        for row in rows[(np.isin(found, YEARS) | np.isnan(found)).all(axis=0)][:_EXAMINED]:
+        for row in rows[(is_in_range(found, YEARS) | np.isnan(found)).all(axis=0)][:_EXAMINED]:
             has_numbers = ~np.isnan(chunk.take(slice(row)).columns(names)).all(axis=0)
             start = int(np.flatnonzero(has_numbers).max(initial=-1)) + 1
             is_apart = row > 0 and (start < row or chunk.lines[row] > chunk.lines[row - 1] + 1)

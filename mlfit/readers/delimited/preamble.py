@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from mlfit.arrays import is_in_range
 from mlfit.readers import arrow
 from mlfit.readers.cells import Kind, Style, clean
 from mlfit.readers.delimited.header import YEARS, are_far_from_years, is_surely_header
@@ -110,10 +111,10 @@ def _has_years_as_labels(sample: Sample, header: int, at: int) -> bool:
     """Whether the row has years, under names that span several columns or above numbers of another size."""
     columns = np.flatnonzero(is_number(sample.kinds[at]))
     below = sample.numbers[at + 1 :, columns]
-    if len(columns) < 2 or not np.isin(sample.numbers[at, columns], YEARS).all():
+    if len(columns) < 2 or not is_in_range(sample.numbers[at, columns], YEARS).all():
         return False
     spans = (sample.kinds[header, columns[1:]] == Kind.EMPTY).any()
-    return bool(2 * np.isin(below, YEARS).sum() < np.isfinite(below).sum() and (spans or are_far_from_years(below)))
+    return bool(2 * is_in_range(below, YEARS).sum() < np.isfinite(below).sum() and (spans or are_far_from_years(below)))
 
 
 def _unit(cell: str) -> str:
