@@ -74,7 +74,7 @@ def test_the_short_first_step(topics, saving):
 
 
 def test_uncentred_columns_are_scaled_by_their_variances(topics, saving):
-    assert saving("fit-logistic t.svm --l2 1 --no-intercept", f"{QUASI_NEWTON}._LEAST_VARIANCE", 1) >= 2
+    assert saving("fit-logistic t.svm --l2 1 --no-intercept", "mlfit.solvers.newton.conjugate._LEAST_VARIANCE", 1) >= 2
 
 
 @pytest.mark.parametrize("penalty", ["--l2 1", "--l1 0.3", "--l1 0.3 --no-intercept"])
@@ -132,10 +132,9 @@ def test_gradients_correct_the_sampled_hessian(monkeypatch, saving):
     )
 
 
-def test_the_column_means_stand_in_for_an_intercept(words, saving):
-    assert (
-        saving("fit-logistic t.svm --l2 1 --no-intercept", "mlfit.objective.problem.Problem.uncentred_means", None) >= 3
-    )
+@pytest.mark.parametrize("line", ["fit-logistic t.svm --l2 1", "fit-linear t.svm --l2 1", "fit-linear t.svm --l1 1"])
+def test_the_column_means_stand_in_for_an_intercept(words, saving, line):
+    assert saving(f"{line} --no-intercept", "mlfit.objective.problem.Problem.uncentred_means", None) >= 3
 
 
 def test_the_samples_ridge_fades(monkeypatch, saving):

@@ -99,8 +99,8 @@ class Hessian:
         fitted = self.problem.fitted if fitted is None else fitted
         return hessian_root(self._objective, self.expansion, fitted, theta_gradient, _STEP_DIGITS)
 
-    def preconditioner(self) -> Floats:
-        """A diagonal to divide by. In whitened coordinates the identity is one already."""
+    def diagonal(self) -> Floats:
+        """To precondition with, and so never zero. In whitened coordinates the identity serves."""
         problem, objective = self.problem, self._objective
         if not isinstance(problem.coordinates, Scaled):
             return np.ones(problem.size)

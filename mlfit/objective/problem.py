@@ -150,7 +150,7 @@ class Problem:
     def uncentred_means(self) -> Floats | None:
         """Without an intercept the columns cannot be centred. Their means, a column w, then add w w' to a
         Hessian that is scaled to a diagonal of 1, of which the penalty has its share."""
-        if self.intercepts or not isinstance(self.coordinates, Scaled):
+        if self.intercepts or self.has_outliers or not isinstance(self.coordinates, Scaled):
             return None
         moments, penalty = self.objective.design.moments, self.objective.penalty
         data_shares = np.maximum(1 - penalty.l2 * self.coordinates.scales**2 / self.cost_scale, 0) * self.fitted

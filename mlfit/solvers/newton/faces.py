@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfit.arrays import Floats, Mask, inner
-from mlfit.solvers.newton.conjugate import Operator, conjugate_gradients
+from mlfit.solvers.newton.conjugate import Operator, conjugate_gradients, preconditioner
 from mlfit.solvers.newton.model import Model
 
 _MOST_PRODUCTS = 200  # before the signs are looked at again
@@ -68,10 +68,9 @@ def solve_formed(matrix: Floats, diagonal: Floats, descent: Floats, free: Mask, 
 
 
 def solve_iteratively(
-    times: Operator, diagonal: Floats, descent: Floats, free: Mask, z: Floats, signs: Floats
+    times: Operator, diagonal: Floats, means: Floats | None, descent: Floats, free: Mask, z: Floats, signs: Floats
 ) -> Solved:
-    weights = free / diagonal
-    iterates = conjugate_gradients(times, lambda residual: residual * weights, descent)
+    iterates = conjugate_gradients(times, preconditioner(free / diagonal, means), descent)
     progress = next(iterates)
     first = progress.residual_size
     for products, progress in enumerate(iterates, 1):

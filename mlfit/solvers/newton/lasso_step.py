@@ -53,9 +53,10 @@ class LassoStepper:
             return hessian.times(vector) + damping * vector
 
         if self._diagonal is None or not model.is_whole:
-            self._diagonal = hessian.preconditioner()
+            self._diagonal = hessian.diagonal()
         diagonal = self._diagonal + damping
-        step = self._minimise(model, allowed, times, diagonal, partial(solve_iteratively, times, diagonal), False)
+        solve = partial(solve_iteratively, times, diagonal, problem.uncentred_means)
+        step = self._minimise(model, allowed, times, diagonal, solve, False)
         is_alike = problem.loss.is_quadratic or step.decrease < _SMALL_STEP * abs(model.point.value)
         if not (is_alike and model.is_whole) or problem.has_outliers:
             self._diagonal = None

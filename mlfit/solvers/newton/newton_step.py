@@ -6,7 +6,7 @@ from functools import cached_property
 from mlfit.arrays import Floats, inner
 from mlfit.matrices.factor import inverse_root
 from mlfit.objective.problem import Point, Problem
-from mlfit.solvers.newton.conjugate import Operator, conjugate_gradients
+from mlfit.solvers.newton.conjugate import Operator, conjugate_gradients, preconditioner
 from mlfit.solvers.newton.model import Minimum, Model, Step, gap_for, zero_step
 from mlfit.solvers.newton.residual import ResidualBound
 
@@ -82,7 +82,9 @@ class SmoothStepper:
         """None when it is time to form the Hessian."""
         point, hessian, is_quadratic = model.point, model.hessian, self._problem.loss.is_quadratic
         times = (lambda vector: hessian.times(vector) + damping * vector) if damping else hessian.times
-        precondition = self._precondition or _dividing_by(hessian.preconditioner() + damping)
+        precondition = self._precondition or preconditioner(
+            1 / (hessian.diagonal() + damping), self._problem.uncentred_means
+        )
         first = math.nan
         for products, (solution, residual, correction, decrease, size) in enumerate(
             conjugate_gradients(times, precondition, -point.gradient)
@@ -107,10 +109,6 @@ class SmoothStepper:
             if self._products > self._forming:
                 return None
         return step
-
-
-def _dividing_by(diagonal: Floats) -> Operator:
-    return lambda residual: residual / diagonal
 
 
 class _Inverse:

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from mlfit.arrays import Floats, Mask, inner
+from mlfit.arrays import Floats, inner
 from mlfit.objective.problem import Problem
-from mlfit.solvers.newton.conjugate import Operator
+from mlfit.solvers.newton.conjugate import Operator, preconditioner
+from mlfit.solvers.newton.line_search import COST_ROUNDING
 from mlfit.solvers.newton.model import Model, Step, Stepper, zero_step
 from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient
 from mlfit.solvers.newton.secants import Secants
@@ -17,7 +18,6 @@ from mlfit.solvers.newton.secants import Secants
 _STEPS, _PAIRS, _PAIRS_WITH_MANY_CLASSES = 25, 5, 8
 _FIRST_LENGTH = 0.5  # the second step makes up for a short first one, but one that is too long wastes its pass
 _EXHAUSTED = 1e-4  # of the allowance: steps that promise less would take thousands to matter
-_LEAST_VARIANCE = 0.01  # of a mean square: a constant column has none
 
 
 class QuasiNewtonStepper:
@@ -28,7 +28,8 @@ class QuasiNewtonStepper:
 
     def __init__(self, problem: Problem, newton: Stepper) -> None:
         self._l1, self._means = problem.l1, problem.uncentred_means
-        self._newton, self._bound, self._precondition = newton, ResidualBound(problem), _preconditioner(self._means)
+        self._newton, self._bound = newton, ResidualBound(problem)
+        self._precondition = preconditioner(np.broadcast_to(np.float32(1), problem.size), self._means)
         self._steps_left = math.inf if problem.loss.score_shape else _STEPS
         pairs = _PAIRS_WITH_MANY_CLASSES if problem.loss.score_shape else _PAIRS
         self._secants: Secants | None = Secants(pairs, problem.size, np.float32)
@@ -42,7 +43,8 @@ class QuasiNewtonStepper:
                 return zero_step(model, remainder)
             self._secants.visit(point)
             direction = self._direction(self._secants, point.x, slope)
-            if (decrease := -inner(slope, direction) / 2) > _EXHAUSTED * allowed:
+            decrease = -inner(slope, direction) / 2
+            if decrease > max(_EXHAUSTED * allowed, COST_ROUNDING * point.value):
                 self._steps_left -= 1
                 return Step(direction, decrease, may_stretch=False)
         self._secants = None
@@ -53,7 +55,7 @@ class QuasiNewtonStepper:
         if self._l1 is None:
             return secants.direction(slope, partial(_scaled, self._precondition, secants.newest))
         signs, is_smooth = np.sign(np.where(x != 0, x, -slope)), self._l1 == 0
-        precondition = _on_free(self._means, (signs != 0) | is_smooth)
+        precondition = preconditioner(((signs != 0) | is_smooth).astype(np.float32), self._means)
         direction = secants.direction(slope, partial(_scaled, precondition, secants.newest))
         return np.where(((x + direction) * signs > 0) | is_smooth, direction, -x)
 
@@ -66,25 +68,3 @@ def _scaled(precondition: Operator, newest: tuple[Floats, Floats] | None, vector
         move, change = newest
         vector *= inner(move, change) / (inner(change, precondition(change)) or math.inf)
     return precondition(vector)
-
-
-def _on_free(means: Floats | None, free: Mask) -> Operator:
-    precondition = _preconditioner(None if means is None else means * free.reshape(len(means), -1))
-    return lambda vector: precondition(vector * free)
-
-
-def _preconditioner(means: Floats | None) -> Operator:
-    """Columns with a mean square of 1 and means w have a Hessian of about diag(1 - w^2) + w w', for each score.
-
-    This is its inverse, by Sherman and Morrison's formula.
-    """
-    if means is None:
-        return lambda vector: vector
-    variances = np.maximum(1 - means**2, _LEAST_VARIANCE).astype(np.float32)
-    ratios = (means / variances / np.sqrt(1 + (means**2 / variances).sum(axis=0))).astype(np.float32)
-
-    def inverse(vector: Floats) -> Floats:
-        rows = vector.reshape(len(ratios), -1)
-        return (rows / variances - ratios * np.einsum("ij,ij->j", ratios, rows)).ravel()
-
-    return inverse
