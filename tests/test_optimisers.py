@@ -150,6 +150,7 @@ def passes(line):
     ids=["a rate that falls under noise", "and far", "truncation with a memory"],
 )
 def test_what_sgd_needs_for_an_l1_penalty_on_words(monkeypatch, module, name, without):
+    monkeypatch.setattr(schedule, "OPENING_PASSES", 0)  # which are enough for so easy a fit
     write_words()
     line = "fit-logistic t.svm --l1 1 --method sgd --batch-size 100"
     needed = passes(line)

@@ -145,3 +145,14 @@ def test_the_samples_ridge_fades(monkeypatch, saving):
     y = 1 * (random.logistic(size=40_000) < random.standard_normal(6)[levels].sum(axis=1))
     write_table("t.csv", **{f"g{k}": np.char.add("g", column.astype(str)) for k, column in enumerate(levels.T)}, y=y)
     assert saving("fit-logistic t.csv --l2 1", "mlfit.solvers.newton.sampled_step.SampledStepper._ridge", 1e-3) >= 1
+
+
+@pytest.mark.parametrize(
+    ("options", "module"), [("--method sgd", "schedule"), ("--method svrg --tol 1e-6 --batch-size 400", "svrg")]
+)
+def test_stochastic_methods_open_with_a_running_mean(topics, monkeypatch, options, module):
+    fast = fit(f"fit-logistic t.svm --l2 3 {options}")
+    monkeypatch.setattr(f"mlfit.solvers.first_order.{module}.OPENING_PASSES", 0)
+    slow = fit(f"fit-logistic t.svm --l2 3 {options}")
+    assert fast["status"] == slow["status"] == "converged"
+    assert fast["passes"] <= slow["passes"] - 2

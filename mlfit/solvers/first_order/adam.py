@@ -30,9 +30,8 @@ def solve(job: Job) -> None:
         if alpha:
             batches.report(x := step(alpha))
         else:
-            x = rate.step(batch, x, step, schedule.divisor, metric=root)
-            schedule.observe(x)
-            batches.report(schedule.average)
+            x = rate.step(batch, x, step, schedule.rate(rate.highest), metric=root)
+            batches.report(schedule.observe(x))
 
 
 def _step(x: Floats, direction: Floats, alpha: float) -> Floats:

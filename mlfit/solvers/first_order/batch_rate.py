@@ -7,7 +7,7 @@ from mlfit.objective.batch import Batch
 
 
 class BatchRate:
-    """1 / 2L over a divisor, where L is the mean curvature that steps have met on their own batches.
+    """At most 1 / 2L, where L is the mean curvature that steps have met on their own batches.
 
     No step may pass the minimum of its own batch's cost. So a batch that curves more than 2L, as one with
     an extreme row does, gets a shorter one.
@@ -17,12 +17,15 @@ class BatchRate:
         """Of a full batch."""
         self._size, self._updates, self._mean, self._curvature = size, 0, 0.0, 1.0
 
+    @property
+    def highest(self) -> float:
+        return 1 / (2 * self._curvature)
+
     def step(
-        self, batch: Batch, x: Floats, step_at: Callable[[float], Floats], divisor: float, metric: Floats | None = None
+        self, batch: Batch, x: Floats, step_at: Callable[[float], Floats], rate: float, metric: Floats | None = None
     ) -> Floats:
         """`step_at` gives the new x at some rate, for a method that divides each gradient by any `metric`."""
-        # By its rows, so that those of a short batch weigh no more than the others.
-        rate = batch.rows / self._size / (2 * self._curvature * divisor)
+        rate *= batch.rows / self._size  # so that the rows of a short batch weigh no more than the others
         while rate:
             moved = step_at(rate)
             move = moved - x

@@ -39,6 +39,7 @@ class Batches:
         self.per_pass = math.ceil(rows / self.size)
         self._first_looks = max(self.per_pass // _FIRST_LOOKS, math.ceil(_ROWS_BETWEEN_LOOKS / self.size))
         self._job, self._sampling = job, Sampling(self.size, bool(settings.sample_ratio), settings.seed)
+        self.is_wide = problem.shape[0] > limits.FACTORED
         self._reported = job.monitor.x
         self._columns: SparseColumns | None = None
         self._l2: Floats | None = None
@@ -47,7 +48,7 @@ class Batches:
 
     def _separate_columns(self, problem: Problem, scaled: Scaled) -> None:
         self._l2 = problem.l2
-        if scaled.size > limits.FACTORED:
+        if self.is_wide:
             with self._job.monitor.clock.paused():
                 from mlfit.objective.sparse_batch import SparseColumns
             columns = SparseColumns(problem, scaled, self._sampling)

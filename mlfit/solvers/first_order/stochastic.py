@@ -24,14 +24,14 @@ def solve(job: Job) -> None:
 
 
 def _solve_averaged(batches: Batches, x: Floats, has_l1: bool) -> None:
-    schedule = Schedule(len(x), batches.per_pass, batches.stride, has_l1)
+    schedule = Schedule(len(x), batches.per_pass, batches.stride, has_l1, batches.is_wide)
     rate = BatchRate(batches.size)
     truncation = Truncation(len(x), batches.per_pass) if has_l1 else None
     for batch in batches:
         part = batch.part_of(x)
         step = partial(truncation.step, batch) if truncation else batch.step
-        batch.put(rate.step(batch, part, partial(step, part, batch.gradient(part)), schedule.divisor), x)
+        step_at = partial(step, part, batch.gradient(part))
+        batch.put(rate.step(batch, part, step_at, schedule.rate(rate.highest)), x)
         if truncation:
             truncation.keep(batch)
-        schedule.observe(x)
-        batches.report(schedule.average)
+        batches.report(schedule.observe(x))

@@ -2,11 +2,14 @@
 
 An epoch is one pass of batches, and its last iterate is the next snapshot. With an L1 penalty the step is
 proximal, as in Xiao and Zhang's Prox-SVRG (2014).
+
+On wide data the first epochs keep the rate under 2 / k at update k. Where the curvature is 1, the last iterate is then
+a running mean of the batches' optima, with less noise than any one of them.
 """
 
 import math
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from mlfit.arrays import Floats
 from mlfit.solvers.first_order.batch_rate import BatchRate
 from mlfit.solvers.first_order.batches import Batches
 from mlfit.solvers.first_order.descent import ROUNDING
+from mlfit.solvers.first_order.schedule import OPENING_PASSES
 from mlfit.solvers.run import Job
 
 
@@ -22,15 +26,17 @@ def solve(job: Job) -> None:
     rate, divisor, stream = BatchRate(batches.size), 1.0, iter(batches)
     x: Floats = np.zeros(job.problem.size)
     lowest = math.inf
-    while True:
+    for epoch in count():
         value, gradient = batches.full_gradient(x)
         if constant or value <= lowest + ROUNDING * abs(lowest):
             snapshot, mu, lowest = x.copy(), gradient, value
         else:  # the epoch did harm, so it is made again at half the rate
             x, divisor = snapshot.copy(), 2 * divisor
-        for batch in islice(stream, batches.per_pass):
+        is_mean = batches.is_wide and epoch < OPENING_PASSES
+        for update, batch in enumerate(islice(stream, batches.per_pass), 1):
             part = batch.part_of(x)
             estimate = batch.gradient_change(batch.part_of(snapshot), part) + batch.part_of(mu) / batch.chances
             step = partial(batch.step, part, estimate)
-            batch.put(step(constant) if constant else rate.step(batch, part, step, divisor), x)
+            highest = min(rate.highest, 2 / update) if is_mean else rate.highest
+            batch.put(step(constant) if constant else rate.step(batch, part, step, highest / divisor), x)
             batches.report(x)
