@@ -41,7 +41,7 @@ accuracy: $(VENV)/.peers
 	$(BIN)/python benchmarks/accuracy.py $(NIST)
 
 coverage: $(VENV)/.core
-	$(BIN)/python benchmarks/coverage.py
+	$(BIN)/python benchmarks/interval_coverage.py
 
 docs: $(VENV)/.core
 	$(BIN)/python docs/generate_options.py

@@ -1,4 +1,4 @@
-"""How often 95% intervals hold the true slope, by simulation: python coverage.py [REPEATS]"""
+"""How often 95% intervals hold the true slope, by simulation: python interval_coverage.py [REPEATS]"""
 
 import sys
 from collections.abc import Callable
