@@ -1,5 +1,7 @@
 """Coefficients as a JSON object, keyed by name."""
 
+import io
+
 import orjson
 
 from mlfit.arrays import Floats, Ints
@@ -16,6 +18,9 @@ def by_name(encoder: Encoder, values: Floats, positions: Ints) -> object:
     )
     if len(positions) <= _BATCH:
         return next(batches)
-    objects = (orjson.dumps(batch, option=orjson.OPT_INDENT_2) for batch in batches)
-    members = b",".join(text.removeprefix(b"{").removesuffix(b"\n}") for text in objects)
-    return orjson.Fragment(b"{%b\n}" % members)
+    text = io.BytesIO()
+    for batch in batches:
+        text.write(b"," if text.tell() else b"{")
+        text.write(orjson.dumps(batch, option=orjson.OPT_INDENT_2)[1:-2])  # less its braces and last line feed
+    text.write(b"\n}")
+    return orjson.Fragment(text.getvalue())

@@ -93,8 +93,9 @@ class Hessian:
         sizes = design.blocks.sum(lambda block: block.correlate_sizes(np.abs(expansion.terms(block).slopes)))
         return np.abs(self.problem.pull_back(with_intercept(0 * sizes[0], sizes))) * (EPSILON / design.weight)
 
-    def root(self, theta_gradient: Floats, fitted: Mask | None = None) -> Root:
+    def root(self, theta_gradient: Floats | None, fitted: Mask | None = None) -> Root:
         """In theta, and for the cost before it is scaled."""
+        assert theta_gradient is not None
         self.problem.count_pass()
         fitted = self.problem.fitted if fitted is None else fitted
         return hessian_root(self._objective, self.expansion, fitted, theta_gradient, _STEP_DIGITS)

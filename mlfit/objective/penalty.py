@@ -28,9 +28,11 @@ class Penalty(NamedTuple):
     def of(strength: Strength, design: Design, standardize: bool) -> "Penalty":
         variances = design.moments.variances if standardize else np.ones(design.size)
         variances[0] = 0
-        return Penalty(
-            strength, strength.l1 * np.sqrt(variances) / design.weight, strength.l2 * variances / design.weight
+        l1, l2 = (
+            its / design.weight * sizes if its else np.broadcast_to(0.0, design.size)
+            for its, sizes in zip(strength, (np.sqrt(variances), variances), strict=True)
         )
+        return Penalty(strength, l1, l2)
 
     def value(self, theta: Floats) -> float:
         rows = theta.reshape(len(theta), -1)

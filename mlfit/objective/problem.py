@@ -22,7 +22,7 @@ class Point(NamedTuple):
     x: Floats
     value: float  # scaled, with any L1 penalty
     gradient: Floats  # of the smooth part
-    theta_gradient: Floats  # the same, in theta and unscaled
+    theta_gradient: Floats | None  # the same, in theta and unscaled; kept only where a Hessian may be factored
 
 
 @dataclass
@@ -108,7 +108,8 @@ class Problem:
             self.usage.evaluations += 1
             self.usage.gradient_evaluations += 1
             cost, gradient = self.objective.cost_and_gradient(self.theta(x))
-            point = self._last = Point(x, self._scaled(cost), self.pull_back(gradient), gradient)
+            kept = gradient if self.hessian_passes < math.inf else None
+            point = self._last = Point(x, self._scaled(cost), self.pull_back(gradient), kept)
         return point
 
     def value(self, x: Floats) -> float:

@@ -41,7 +41,7 @@ class Pairs(SparseTerm):
         return [*map(str, self.indices.tolist()), *self.words]
 
     def names_at(self, positions: Ints) -> list[str] | None:
-        return None if self.words else list(map(str, self.indices[positions].tolist()))
+        return None if self.words else [f"{index}" for index in self.indices[positions].tolist()]
 
     def count_entries(self, chunk: Chunk) -> int:
         return chunk.pair_count

@@ -1,7 +1,5 @@
 """The methods `newton` and `auto`."""
 
-import numpy as np
-
 from mlfit.arrays import Floats
 from mlfit.solvers.newton.iteration import choose_stepper, head_start
 from mlfit.solvers.newton.model import Stepper
@@ -12,7 +10,7 @@ from mlfit.solvers.run import Job
 
 def solve_textbook(job: Job) -> None:
     """From zero, with a new Hessian at every step, and whole steps wherever they lower the cost."""
-    _follow(job, np.zeros(job.problem.size), SmoothStepper(job.problem, always_factor=True), bold=False)
+    _follow(job, job.monitor.x, SmoothStepper(job.problem, always_factor=True), bold=False)
 
 
 def solve_fastest(job: Job) -> None:
@@ -20,7 +18,7 @@ def solve_fastest(job: Job) -> None:
     x = head_start(problem) if job.start is None else problem.locate(job.start)
     if x is not None:
         job.monitor.step(x, problem.at(x).value, certifies_itself=True)
-    _follow(job, np.zeros(problem.size) if x is None else x, choose_stepper(problem), bold=True)
+    _follow(job, job.monitor.x if x is None else x, choose_stepper(problem), bold=True)
 
 
 def _follow(job: Job, x: Floats, stepper: Stepper, bold: bool) -> None:
