@@ -23,7 +23,6 @@ from mlfit.objective.design import Design
 from mlfit.objective.penalty import Strength
 from mlfit.objective.problem import Problem
 from mlfit.settings import Settings, SolverSettings
-from mlfit.solvers.iterates import keeping_iterates
 from mlfit.solvers.methods import Method
 from mlfit.solvers.newton.iteration import allowance
 from mlfit.solvers.stopping import Status
@@ -109,14 +108,14 @@ class _AtPenalty:
 
     def run(self, method: Method, solver: SolverSettings) -> Run:
         training, reference, setup = self._training, self._reference, self.setup(method, solver)
-        thetas: list[Floats] = [np.zeros(reference.problem.objective.shape)]
         solution = solve(
-            keeping_iterates(method, thetas) if self._has_contours else method,
+            method,
             training,
             reference,
             solver,
             training.settings.records_curve,
             coordinates=None if method.is_newton else self._coordinates,
+            keeps_iterates=self._has_contours,
         )
         trace = [record._replace(seconds=setup.seconds + record.seconds) for record in solution.trace]
         solution = solution._replace(seconds=setup.seconds + solution.seconds, trace=trace)
@@ -128,7 +127,7 @@ class _AtPenalty:
             unit = allowance(1.0, self._optimum.cost, reference.problem.objective.origin.cost)
             run.gap = max(solution.cost - self._optimum.cost, 0.0) / (unit or 1.0)
         if self._has_contours:
-            run.iterates = self._on_axes([*thetas, solution.theta] if len(thetas) <= solution.iterations else thetas)
+            run.iterates = self._on_axes(solution.iterates)
             self._paths.append(run.iterates)
         return run
 

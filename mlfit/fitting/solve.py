@@ -25,11 +25,19 @@ def solve(
     keeps_trace: bool = False,
     start: Floats | None = None,
     coordinates: Coordinates | None = None,
+    keeps_iterates: bool = False,
 ) -> Solution:
     coordinates = coordinates or choose_coordinates(method, training, reference, settings)[1]
     loss = training.loss_to_solve()
     return run_method(
-        method, reference, settings, loss=loss, keeps_trace=keeps_trace, start=start, coordinates=coordinates
+        method,
+        reference,
+        settings,
+        loss=loss,
+        keeps_trace=keeps_trace,
+        keeps_iterates=keeps_iterates,
+        start=start,
+        coordinates=coordinates,
     )
 
 

@@ -45,8 +45,8 @@ class Batch:
         moved = x - rates * gradient
         return moved if self.l1 is None else shrink(moved, rates * self.l1)
 
-    def bend(self, move: Floats) -> float:
-        """move . (how the gradient turns over that move), from where the last gradient was taken.
+    def curvature_along(self, move: Floats) -> float:
+        """move . (the gradient's change over that move), from where the last gradient was taken.
 
         That is move' H move for the mean Hessian on the way, so it holds for a loss that curves without bound.
         It leaves out a penalty that `step` takes as proximal.
@@ -54,10 +54,10 @@ class Batch:
         block, objective, direction = self._block, self._problem.objective, self._theta(move)
         change = block.times(direction)
         slopes = objective.loss.values_and_slopes(self._scores + change, block.target)[1]
-        bend = inner(block.weighted(slopes) - self._slopes, change) / self._unit
+        curvature = inner(block.weighted(slopes) - self._slopes, change) / self._unit
         if self._l2 is None and objective.penalty.strength.l2:
-            bend += inner(objective.penalty.gradient(direction), direction) / self._problem.cost_scale
-        return bend
+            curvature += inner(objective.penalty.gradient(direction), direction) / self._problem.cost_scale
+        return curvature
 
     def _theta(self, x: Floats) -> Floats:
         return self._coordinates.to_theta(x.reshape(-1, *self._problem.shape[1:]))

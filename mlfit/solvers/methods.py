@@ -1,6 +1,6 @@
 """The table of methods. It imports none of them, so that options can be checked before NumPy is loaded."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,9 +20,8 @@ class Method:
     takes_l1: bool = False
     most_coefficients: int | None = None  # for one that keeps a square matrix, or has no gradient to follow
     tol: float = 1e-9
-    hopeless_after: int = 1_000_000  # looks by the monitor: iterations or, on batches, about passes
+    hopeless_after: int = 1_000_000  # examinations by the monitor: iterations or, on batches, about passes
     is_newton: bool = False
-    on_step: Callable[[Any], None] = field(default=lambda theta: None, compare=False)
 
     def describe_step(self, settings: SolverSettings) -> str:
         return f"rate {settings.learning_rate:g}" if settings.learning_rate else self.step_rule

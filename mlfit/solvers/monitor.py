@@ -1,4 +1,4 @@
-"""The one judge of every solver: when it has converged, when its budget is spent, and what its path was."""
+"""Tests every solver for convergence, holds it to its budgets, and records its path."""
 
 import logging
 import math
@@ -17,14 +17,14 @@ from mlfit.solvers.stopping import Clock, Status, Stop
 
 _DIVERGED = 1e12  # times the cost at zero: the run is ended there, well short of overflow
 _NEAR = 100  # allowances: when the last gain is this small, it is time to find the optimum
-_LONG_RUN = 200  # looks: a run this long can afford to find it anyway
+_LONG_RUN = 200  # examinations: a run this long can afford to find it anyway
 
 
 class Budgets(NamedTuple):
     tol: float
     max_iter: int | None
     time_limit: float | None
-    hopeless_after: int | None  # give up on a run that, at its present rate, needs more looks than this
+    hopeless_after: int | None  # give up on a run that, at its present rate, needs more examinations than this
     first_review: int
 
 
@@ -39,7 +39,15 @@ class Record(NamedTuple):
 class Monitor:
     """Its own work is off the clock, and is never counted against the solver."""
 
-    def __init__(self, label: str, problem: Problem, reference: Reference, budgets: Budgets, keeps_trace: bool) -> None:
+    def __init__(
+        self,
+        label: str,
+        problem: Problem,
+        reference: Reference,
+        budgets: Budgets,
+        keeps_trace: bool,
+        keeps_iterates: bool,
+    ) -> None:
         self._label, self._problem, self._reference, self._budgets = label, problem, reference, budgets
         self._objective = reference.problem.objective
         self._is_verbose = progress.log.isEnabledFor(logging.INFO)
@@ -47,9 +55,10 @@ class Monitor:
         self.trace: list[Record] = []
         self.iterations = 0
         self.x: Floats = np.zeros(problem.size)
+        self.iterates = [problem.theta(self.x)] if keeps_iterates else []
         self.cost = self._objective.origin.cost
         self._latest: Floats = self.x
-        self._examined, self._looks = 0, 0
+        self._examined, self._examinations = 0, 0
         self._gain, self._best, self._review = math.inf, self.cost, (0, math.inf)
         self.clock = Clock(budgets.time_limit)
         problem.before_pass = self.clock.check
@@ -60,7 +69,7 @@ class Monitor:
         self, x: Floats, value: float | None = None, *, examine: bool = True, certifies_itself: bool = False
     ) -> None:
         """A solver calls this after each iteration, with the problem's value at x if it has it."""
-        self.iterations += 1
+        self._count(x)
         is_last = self.iterations == self._budgets.max_iter
         if examine or is_last:
             with self.clock.paused():
@@ -77,7 +86,8 @@ class Monitor:
 
     def certify(self, x: Floats, value: float, floor: float, has_moved: bool) -> None:
         """Newton's method has shown x to be optimal by the test that the reference itself would make."""
-        self.iterations += has_moved
+        if has_moved:
+            self._count(x)
         with self.clock.paused():
             if has_moved:
                 self._examine(x, value)
@@ -96,11 +106,17 @@ class Monitor:
                     return stop.status
             if status in (Status.CONVERGED, Status.DIVERGED, Status.SEPARATED):
                 return status
-            if self._reference.known or status == Status.STALLED or self._is_level():
+            if self._reference.known or status == Status.STALLED or self._has_small_gradient():
                 status = self._verdict() or status
             start = self._objective.origin.cost
             has_risen = self.cost > start + self._allowance(start)
             return Status.DIVERGED if has_risen and status != Status.SEPARATED else status
+
+    def _count(self, x: Floats) -> None:
+        self.iterations += 1
+        if self.iterates:
+            with self.clock.paused():
+                self.iterates.append(self._problem.theta(x))
 
     def _cost_at(self, x: Floats, value: float | None) -> float:
         if value is None and (point := self._problem.remembered(x)):
@@ -111,7 +127,7 @@ class Monitor:
 
     def _examine(self, x: Floats, value: float | None) -> None:
         cost, origin = self._cost_at(x, value), self._objective.origin
-        self._examined, self._looks = self.iterations, self._looks + 1
+        self._examined, self._examinations = self.iterations, self._examinations + 1
         if not abs(cost) <= _DIVERGED * origin.cost_scale:
             raise Stop(Status.DIVERGED)
         self._record(x, cost, float(np.linalg.norm(x - self.x)) if self._is_verbose else 0.0)
@@ -129,7 +145,7 @@ class Monitor:
 
     def _test_convergence(self) -> None:
         is_near = abs(self._gain) <= _NEAR * self._allowance(self.cost) or self._is_exact_fit()
-        if self._reference.known or is_near or self._looks >= _LONG_RUN:
+        if self._reference.known or is_near or self._examinations >= _LONG_RUN:
             if status := self._verdict():
                 raise Stop(status)
             self._review_progress()
@@ -137,15 +153,15 @@ class Monitor:
     def _is_exact_fit(self) -> bool:
         return abs(self.cost) <= self._allowance(0.0)
 
-    def _is_level(self) -> bool:
+    def _has_small_gradient(self) -> bool:
         """A cheap sign that the optimum may be near. In the reference's coordinates the curvature is about 1."""
         problem = self._reference.problem
         gradient = problem.pull_back(self._subgradient(self.x))
         return inner(gradient, gradient) * problem.cost_scale <= _NEAR * self._allowance(self.cost)
 
     def _verdict(self) -> Status | None:
-        is_sane = self.cost <= self._objective.origin.cost
-        optimum = self._reference.sharp_optimum(near=self._problem.theta(self.x) if is_sane else None)
+        is_below_start = self.cost <= self._objective.origin.cost
+        optimum = self._reference.sharp_optimum(near=self._problem.theta(self.x) if is_below_start else None)
         if optimum.status == Status.SEPARATED:
             return Status.SEPARATED
         is_within = self.cost - optimum.floor <= self._allowance(optimum.floor)
@@ -157,13 +173,13 @@ class Monitor:
         if self._budgets.hopeless_after is None or known is None:
             return
         self._best = min(self._best, self.cost)
-        if self._looks < max(2 * reviewed, self._budgets.first_review):
+        if self._examinations < max(2 * reviewed, self._budgets.first_review):
             return
         gap = max(self._best - known.cost, self._allowance(known.cost))
-        self._review = (self._looks, gap)
-        rate = math.log(earlier_gap / gap) / (self._looks - reviewed) if gap else 0.0
+        self._review = (self._examinations, gap)
+        rate = math.log(earlier_gap / gap) / (self._examinations - reviewed) if gap else 0.0
         remaining = math.log(gap / self._allowance(known.cost)) / rate if rate > 0 else math.inf
-        if self._looks + remaining > self._budgets.hopeless_after:
+        if self._examinations + remaining > self._budgets.hopeless_after:
             raise Stop(Status.STALLED if rate <= 0 else Status.MAX_ITER)
 
     def _subgradient(self, x: Floats) -> Floats:

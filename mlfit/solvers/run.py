@@ -41,6 +41,7 @@ class Solution(NamedTuple):
     usage: Usage
     seconds: float
     trace: list[Record]
+    iterates: list[Floats]  # each theta from zero on, if they were kept
 
 
 def _check_size(method: Method, problem: Problem) -> None:
@@ -62,6 +63,7 @@ def run_method(
     *,
     loss: Loss | None = None,
     keeps_trace: bool = False,
+    keeps_iterates: bool = False,
     start: Floats | None = None,
     coordinates: Coordinates | None = None,
 ) -> Solution:
@@ -76,7 +78,7 @@ def run_method(
         tol, settings.max_iter, settings.time_limit, None if has_budget else method.hopeless_after, first_review
     )
     name = _name_of_auto(problem) if method == AUTO else method.name
-    monitor = Monitor(name, problem, reference, budgets, keeps_trace)
+    monitor = Monitor(name, problem, reference, budgets, keeps_trace, keeps_iterates)
     try:
         solve(Job(method, problem, monitor, settings, tol, start))
         status = Status.STALLED
@@ -106,6 +108,7 @@ def run_method(
         usage,
         monitor.clock.seconds,
         monitor.trace,
+        monitor.iterates,
     )
 
 

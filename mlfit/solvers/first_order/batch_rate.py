@@ -31,7 +31,7 @@ class BatchRate:
             move = moved - x
             if not (length := inner(move, move if metric is None else metric * move)):
                 break
-            if rate * (curvature := batch.bend(move) / length) <= 1:
+            if rate * (curvature := batch.curvature_along(move) / length) <= 1:
                 self._observe(curvature)
                 return moved
             rate /= 2

@@ -1,4 +1,4 @@
-"""What the stochastic methods share: their batches, and when the monitor looks at them."""
+"""What the stochastic methods share: their batches, and when the monitor examines them."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _UPDATES_PER_PASS = 128
 _SMALLEST, _LARGEST = 16, 4096  # rows: below, an update's time is all overhead, and above, none of it is
-_FIRST_LOOKS, _ROWS_BETWEEN_LOOKS = 4, 100_000  # during the first pass, which may be more than tall data needs
+_EARLY_TESTS, _ROWS_BETWEEN_TESTS = 4, 100_000  # during the first pass, which may be more than tall data needs
 _SPARSE_SHARE = 0.25  # of the columns. Past it, picking them out costs more than it saves
 
 
@@ -37,7 +37,7 @@ class Batches:
             self.size = min(settings.batch_size or min(max(rows // _UPDATES_PER_PASS, _SMALLEST), _LARGEST), rows)
         progress.log.info("%s: batches of %d rows", job.method.name, self.size)
         self.per_pass = math.ceil(rows / self.size)
-        self._first_looks = max(self.per_pass // _FIRST_LOOKS, math.ceil(_ROWS_BETWEEN_LOOKS / self.size))
+        self._early_interval = max(self.per_pass // _EARLY_TESTS, math.ceil(_ROWS_BETWEEN_TESTS / self.size))
         self._job, self._sampling = job, Sampling(self.size, bool(settings.sample_ratio), settings.seed)
         self.is_wide = problem.shape[0] > limits.FACTORED
         self._reported = job.monitor.x
@@ -72,11 +72,11 @@ class Batches:
     def report(self, x: Floats) -> None:
         """After each update. x may change afterwards."""
         monitor, update = self._job.monitor, self._job.monitor.iterations + 1
-        looks = update % self.per_pass == 0 or (update < self.per_pass and update % self._first_looks == 0)
-        if looks or monitor.trace or update % self.stride == 0 or update == self._job.settings.max_iter:
+        is_due = update % self.per_pass == 0 or (update < self.per_pass and update % self._early_interval == 0)
+        if is_due or monitor.trace or update % self.stride == 0 or update == self._job.settings.max_iter:
             with monitor.clock.paused():
                 self._reported = self._in_problem(x)
-        monitor.step(self._reported, examine=looks)
+        monitor.step(self._reported, examine=is_due)
 
     def _in_problem(self, x: Floats) -> Floats:
         return self._columns.to_problem(x) if self._columns else x.copy()

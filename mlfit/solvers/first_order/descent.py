@@ -47,10 +47,10 @@ def _next_rate(before: Point, after: Point, rate: float, short_rates: deque[floa
 
     Short steps settle the steep directions. The two then agree, and one long step crosses a flat one.
     """
-    moved, turned = after.x - before.x, after.gradient - before.gradient
-    bend = inner(moved, turned)
-    if bend <= 0:
+    move, change = after.x - before.x, after.gradient - before.gradient
+    curvature = inner(move, change)
+    if curvature <= 0:
         return 4 * rate
-    long, short = inner(moved, moved) / bend, bend / (inner(turned, turned) or bend)
+    long, short = inner(move, move) / curvature, curvature / (inner(change, change) or curvature)
     short_rates.append(short)
     return min(short_rates) if short < 0.8 * long else long

@@ -39,9 +39,9 @@ class Inertia:
             self.rate /= 1 if self.momentum else 4
             self._steps = 0
             return False
-        # A convex cost has |turned|^2 <= L moved . turned, and this estimate of 1 / L heeds its steep directions most.
-        moved, turned = after.x - before.x, after.gradient - before.gradient
-        bend, growth = inner(moved, turned), _GROWTH if self.momentum else 4
-        self.rate = min(growth * self.rate, bend / inner(turned, turned)) if bend > 0 else 2 * self.rate
+        # A convex cost has |change|^2 <= L move . change, and this estimate of 1 / L heeds its steep directions most.
+        move, change = after.x - before.x, after.gradient - before.gradient
+        curvature, growth = inner(move, change), _GROWTH if self.momentum else 4
+        self.rate = min(growth * self.rate, curvature / inner(change, change)) if curvature > 0 else 2 * self.rate
         self._steps = 0 if same(before.x, after.x) else self._steps + 1
         return True

@@ -15,8 +15,8 @@ def solve(job: Job) -> None:
     problem, inertia = job.problem, Inertia(job.settings)
     previous = point = problem.at(np.zeros(problem.size))
     while True:
-        coasted = point.x + inertia.momentum * (point.x - previous.x)
-        trial = problem.at(descend(problem, coasted, point.gradient, inertia.rate))
+        extrapolated = point.x + inertia.momentum * (point.x - previous.x)
+        trial = problem.at(descend(problem, extrapolated, point.gradient, inertia.rate))
         if inertia.accepts(point, trial):
             previous, point = point, trial
             job.monitor.step(point.x, point.value)

@@ -59,12 +59,12 @@ def _bound(model: Model, minimum: Minimum, allowed: float) -> tuple[float, RowTe
         rows, product = minimum.hessian.test_and_times(direction)
     slope = point.gradient + minimum.share * product
 
-    moved, bend = point.x + direction, minimum.share * inner(direction, product)
+    moved, curvature = point.x + direction, minimum.share * inner(direction, product)
     remainder = _remainder(minimum, bound, moved, shortest_subgradient(moved, slope, problem.l1), point.value)
-    decrease = -inner(point.gradient, direction) - bend / 2
+    decrease = -inner(point.gradient, direction) - curvature / 2
     if problem.l1 is not None:
         decrease -= inner(problem.l1, np.abs(moved) - np.abs(point.x))
-    return model.set_aside + decrease + 1.5 * bend + remainder, rows, direction
+    return model.set_aside + decrease + 1.5 * curvature + remainder, rows, direction
 
 
 def _remainder(minimum: Minimum, bound: ResidualBound, x: Floats, residual: Floats, value: float) -> float:

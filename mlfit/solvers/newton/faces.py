@@ -16,7 +16,7 @@ _LEVEL = 1e-10  # of the sum of its terms: a slope along a flat, which is known 
 class Solved(NamedTuple):
     direction: Floats
     negligible: float  # the squared size of a move against the signs that is not worth another solve
-    bend: Floats | None = None  # the Hessian times the direction, if that is known
+    product: Floats | None = None  # the Hessian times the direction, if that is known
 
 
 Solve = Callable[[Floats, Mask, Floats, Floats], Solved]  # of the descent, the free, x and the signs
@@ -26,10 +26,10 @@ def on_face(solve: Solve, descent: Floats, z: Floats, signs: Floats, diagonal: F
     """Newcomers that the solution would move against their signs are held at zero, and the rest solved again."""
     free = signs != 0
     while True:
-        direction, negligible, bend = solve(descent, free, z, signs)
+        direction, negligible, product = solve(descent, free, z, signs)
         contrary = np.where(z == 0, np.minimum(direction * signs, 0), 0)
         if not inner(contrary, contrary * diagonal) > negligible:
-            return direction, bend
+            return direction, product
         free = free & (contrary == 0)
 
 

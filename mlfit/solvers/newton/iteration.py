@@ -17,11 +17,13 @@ from mlfit.solvers.newton.quasi_newton_step import QuasiNewtonStepper
 from mlfit.solvers.newton.sampled_step import SampledStepper
 
 _MOST_ITERATIONS = 10_000  # L-BFGS steps on many classes can take thousands
-_MOST_NEWTON_STEPS = 200  # with outliers, where all are Newton's, and any more are a crawl through rounding
+_MOST_NEWTON_STEPS = 200  # with outliers, where all are Newton's, and any more only follow rounding errors
 _MOST_IDLE = 4  # steps that gain nothing
 _SETTLED_MOVE = 0.02  # of a score: the last step leaves half its square, and a standard error right to four digits
 _MOST_SETTLING = 6  # steps; from a move of 1, Newton's method needs three
-_SAMPLE_GAIN = 1e-3  # of the cost: past this only a sample's noise is left to fit, and its rare features would run away
+_SAMPLE_GAIN = (
+    1e-3  # of the cost: past this only a sample's noise is left to fit, and its rare features would grow without bound
+)
 
 
 class Iterate(NamedTuple):
@@ -50,7 +52,9 @@ def choose_stepper(problem: Problem) -> Stepper:
     return newton
 
 
-def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
+def newton_iterates(
+    problem: Problem, x: Floats, tol: float, stepper: Stepper, stretches: bool = True
+) -> Iterator[Iterate]:
     """Ends with an iterate that has a floor, or without one if it stalls."""
     point, damping, aim = problem.at(x), 0.0, 1.0
     progress, backoff, proofs = _Progress(problem), _Backoff(), list[tuple[Point, Certificate]]()
@@ -76,7 +80,7 @@ def newton_iterates(problem: Problem, x: Floats, tol: float, stepper: Stepper, b
             elif gap_for(certificate.step.decrease) > allowed:
                 found = first_trials(problem, point, certificate.step)
                 backoff.record(has_failed=found is None)
-        found = found or line_search(problem, point, step, (bold or is_close) and step.may_stretch)
+        found = found or line_search(problem, point, step, (stretches or is_close) and step.may_stretch)
         if found is None or progress.has_ended(found[0], step):
             if not damping:
                 break

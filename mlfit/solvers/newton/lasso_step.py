@@ -107,14 +107,14 @@ class LassoStepper:
             descent = -shortest_subgradient(z, state.slope, self._l1)
             signs = np.sign(np.where(z != 0, z, descent)) * is_penalised
             direction = on_face(solver, descent, z, signs, np.ones_like(z))[0]
-            bend = hessian.times(direction)
+            product = hessian.times(direction)
             if not solver.is_accurate or ((z + direction) * signs < 0).any():
-                if (moved := self._move(point.x, state, signs, hessian.times, direction, bend)) is None:
+                if (moved := self._move(point.x, state, signs, hessian.times, direction, product)) is None:
                     break
                 state = moved
                 continue
             gain = float(np.square(descent @ solver.factor).sum()) / 2
-            state = _State(state.direction + direction, state.slope + bend, state.decrease + gain)
+            state = _State(state.direction + direction, state.slope + product, state.decrease + gain)
             margins = (self._l1 - np.abs(state.slope) - rounding)[(z + direction == 0) & is_penalised]
             if (margins >= 0).all():
                 remainder = gap_for(float(np.square(rounding @ np.abs(solver.factor)).sum()))
@@ -130,7 +130,7 @@ class LassoStepper:
         signs: Floats,
         times: Operator,
         direction: Floats,
-        whole_bend: Floats | None = None,
+        whole_product: Floats | None = None,
     ) -> _State | None:
         """Coefficients that would cross zero stop there."""
         z = x + state.direction
@@ -140,10 +140,12 @@ class LassoStepper:
         for _ in range(60):
             stops = ((z + length * direction) * signs <= 1e-14 * np.abs(z)) & (self._l1 > 0)
             change = np.where(stops, -z, length * direction)
-            bend = whole_bend if whole_bend is not None and np.array_equal(change, direction) else times(change)
-            linear, quadratic = inner(state.slope + self._l1 * signs, change), inner(change, bend) / 2
+            product = (
+                whole_product if whole_product is not None and np.array_equal(change, direction) else times(change)
+            )
+            linear, quadratic = inner(state.slope + self._l1 * signs, change), inner(change, product) / 2
             if linear + quadratic < 0:
                 total = np.where(stops, -x, state.direction + change)
-                return _State(total, state.slope + bend, state.decrease - linear - quadratic)
+                return _State(total, state.slope + product, state.decrease - linear - quadratic)
             length = max(length / 4, first_crossing) if length > first_crossing else length / 4
         return None

@@ -19,10 +19,10 @@ _SLOPE_ROUNDING = COST_ROUNDING**2  # of the cost: a gradient that is all roundi
 _WALL = 1e3  # times the cost: a rise that three cuts to a tenth would not undo
 
 
-def line_search(problem: Problem, point: Point, step: Step, bold: bool) -> tuple[Point, float] | None:
-    """A better point, and the multiple of the step that reached it. A `bold` search may go past the step."""
+def line_search(problem: Problem, point: Point, step: Step, stretches: bool) -> tuple[Point, float] | None:
+    """A better point, and the multiple of the step that reached it. One that `stretches` may go past the step."""
     found = _backtrack(problem, point, step)
-    return _stretch(problem, point, step, *found) if found and bold else found
+    return _stretch(problem, point, step, *found) if found and stretches else found
 
 
 def first_trials(problem: Problem, point: Point, step: Step) -> tuple[Point, float] | None:

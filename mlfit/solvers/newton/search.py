@@ -17,9 +17,9 @@ _LARGEST_TERMS = 1e14  # rounds a relaxed score by 0.02
 _TERMS_TIMES_TOL = 400
 
 
-def search(problem: Problem, x: Floats, tol: float, stepper: Stepper, bold: bool = True) -> Iterator[Iterate]:
+def search(problem: Problem, x: Floats, tol: float, stepper: Stepper, stretches: bool = True) -> Iterator[Iterate]:
     """Ends with an iterate that has a floor, or without one if it stalls."""
-    iterates = newton_iterates(problem, x, tol, stepper, bold)
+    iterates = newton_iterates(problem, x, tol, stepper, stretches)
     if not problem.may_cancel:
         yield from iterates
         return

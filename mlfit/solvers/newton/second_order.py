@@ -10,7 +10,7 @@ from mlfit.solvers.run import Job
 
 def solve_textbook(job: Job) -> None:
     """From zero, with a new Hessian at every step, and whole steps wherever they lower the cost."""
-    _follow(job, job.monitor.x, SmoothStepper(job.problem, always_factor=True), bold=False)
+    _follow(job, job.monitor.x, SmoothStepper(job.problem, always_factor=True), stretches=False)
 
 
 def solve_fastest(job: Job) -> None:
@@ -18,11 +18,11 @@ def solve_fastest(job: Job) -> None:
     x = head_start(problem) if job.start is None else problem.locate(job.start)
     if x is not None:
         job.monitor.step(x, problem.at(x).value, certifies_itself=True)
-    _follow(job, job.monitor.x if x is None else x, choose_stepper(problem), bold=True)
+    _follow(job, job.monitor.x if x is None else x, choose_stepper(problem), stretches=True)
 
 
-def _follow(job: Job, x: Floats, stepper: Stepper, bold: bool) -> None:
-    for point, floor, has_moved in search(job.problem, x, job.tol, stepper, bold):
+def _follow(job: Job, x: Floats, stepper: Stepper, stretches: bool) -> None:
+    for point, floor, has_moved in search(job.problem, x, job.tol, stepper, stretches):
         if floor is not None:
             job.monitor.certify(point.x, point.value, floor, has_moved)
         job.monitor.step(point.x, point.value, certifies_itself=True)
