@@ -1,6 +1,6 @@
 """Fit regressions to a file or a data frame. docs/python.md is the manual."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Comparison",
     "ConvergenceError",
