@@ -40,10 +40,10 @@ class Entries(NamedTuple):
             return self._replace(numerators=None)
         for kind, most in ((np.int8, 1.0), (np.int32, 1e9)):
             denominator = min(most, 10.0 ** math.floor(math.log10(np.iinfo(kind).max / max(largest, 1))))
-            if denominator >= 1:
-                numerators = np.rint(values * denominator).astype(kind)
-                if numerators[0] / denominator == values[0] and (numerators / denominator == values).all():
-                    return self._replace(numerators=numerators, denominator=denominator)
+            # A few values spare the scan of all where the kind will not do.
+            may_do = denominator >= 1 and _numerators(values[:8], denominator, kind) is not None
+            if may_do and (numerators := _numerators(values, denominator, kind)) is not None:
+                return self._replace(numerators=numerators, denominator=denominator)
         return self
 
     def take(self, rows: Rows) -> "Entries":
@@ -82,6 +82,12 @@ class Entries(NamedTuple):
         if len(numerators) == len(parts) and len({part.denominator for part in parts}) == 1:
             return Entries(starts, keys, np.concatenate(numerators), parts[0].denominator).packed()
         return Entries(starts, keys, np.concatenate([part.values() for part in parts])).packed()
+
+
+def _numerators(values: Floats | Ints, denominator: float, kind: type[np.integer[Any]]) -> Ints | None:
+    """None unless they give back every value exactly."""
+    numerators = np.rint(values * denominator).astype(kind)
+    return numerators if (numerators / denominator == values).all() else None
 
 
 def starts_of(lengths: Ints | Mask) -> Ints:
