@@ -36,6 +36,7 @@ def test_products(kind, seed, density, written):
     assert (matrix.to_array() == array).all()
     assert matrix.times(vectors) == pytest.approx(array @ vectors)
     assert matrix.transposed_times(weights) == pytest.approx(weights @ array)
+    assert matrix.squared().to_array() == pytest.approx(array**2)
     assert matrix.squares_times(weights) == pytest.approx(weights @ array**2)
     assert matrix.gram(weights) == pytest.approx(array.T * weights @ array)
     rows, centres = random.permutation(60)[:9], 3.0 * (np.arange(40) % 7 == 0)

@@ -1,5 +1,7 @@
 """Each heuristic of `auto` saves passes over the data. These fits take more with it switched off."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import fit, make_data, write, write_table, write_xy
@@ -156,3 +158,30 @@ def test_stochastic_methods_open_with_a_running_mean(topics, monkeypatch, option
     slow = fit(f"fit-logistic t.svm --l2 3 {options}")
     assert fast["status"] == slow["status"] == "converged"
     assert fast["passes"] <= slow["passes"] - 2
+
+
+def test_an_intercept_is_held_by_the_penalty_where_rows_go_flat(saving):
+    random = np.random.default_rng(0)
+    lengths = 5 + random.lognormal(3, 1.5, 200).astype(int)
+    rows = [np.unique((9000 ** random.random(length)).astype(int), return_counts=True) for length in lengths]
+    pairs = (" ".join(f"{key}:{count}" for key, count in zip(*row, strict=True)) for row in rows)
+    write("t.svm", "".join(f"{y} {row}\n" for y, row in zip(random.integers(12, size=200), pairs, strict=True)))
+    assert saving("fit-logistic t.svm --l2 1", "mlfit.objective.scaling._INTERCEPT_RIDGE", 0) >= 5
+
+
+@pytest.mark.parametrize(
+    ("name", "without"),
+    [
+        ("_expected_curvature", lambda objective: (objective.origin.curvature, objective.design.moments)),
+        ("_LEAST_DATA_WEIGHT", 20**2),
+    ],
+)
+def test_scales_allow_for_rows_that_go_flat(reference_data, saving, name, without):
+    line = f"fit-logistic {reference_data}/libsvm/news20.bz2 --max-rows 800 --l2 1"
+    assert saving(line, f"mlfit.objective.scaling.{name}", without) >= 5
+
+
+def test_a_column_of_large_values_does_not_flatten_every_row(words, saving):
+    lines, amounts = Path("t.svm").read_text().splitlines(), np.random.default_rng(0).normal(0, 300, 2000)
+    write("t.svm", "".join(f"{line} 9999:{amount:.1f}\n" for line, amount in zip(lines, amounts, strict=True)))
+    assert saving("fit-logistic t.svm --l2 0.1", "mlfit.objective.scaling._LEAST_CURVATURE_LEFT", 0) >= 5

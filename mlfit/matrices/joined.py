@@ -59,6 +59,9 @@ class Joined(Matrix):
     def absolute(self) -> Self:
         return type(self)([part.absolute() for part in self.parts])
 
+    def squared(self) -> Self:
+        return type(self)([part.squared() for part in self.parts])
+
     def cells(self) -> Cells:
         parts = [(part.cells(), span.start) for part, span in self._spans]
         shifted = (cells._replace(columns=cells.columns + first) for cells, first in parts)

@@ -71,6 +71,9 @@ class Matrix(ABC):
     def absolute(self) -> "Matrix":
         return Dense(np.abs(self.to_array().T))
 
+    def squared(self) -> "Matrix":
+        return Dense(np.square(self.to_array().T))
+
     def cells(self) -> Cells:
         array = self.to_array()
         rows, columns = np.nonzero(array)

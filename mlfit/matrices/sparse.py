@@ -76,10 +76,7 @@ class Sparse(Matrix):
         return per_row if self.entries.denominator == 1 else per_row / self.entries.denominator
 
     def squares_times(self, vectors: Floats) -> Floats:
-        if self.entries.numerators is None:
-            return self.transposed_times(vectors)
-        squares = self.entries._replace(numerators=np.square(self.entries.numerators, dtype=float))
-        return as_transposed(squares, self.width) @ self._divided(self._divided(vectors))
+        return self.squared().transposed_times(vectors)
 
     def gram(self, weights: Floats | None) -> Floats:
         return self._cheapest_gram()[1](weights)
@@ -110,6 +107,12 @@ class Sparse(Matrix):
         if numerators is None:
             return self
         return type(self)(self.entries._replace(numerators=np.abs(numerators)), self.width)
+
+    def squared(self) -> Self:
+        starts, keys, numerators, denominator = self.entries
+        if numerators is None:
+            return self
+        return type(self)(Entries(starts, keys, np.square(numerators, dtype=float), denominator**2), self.width)
 
     def cells(self) -> Cells:
         entries = self.entries.keeping(self.entries.values() != 0)

@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mlfit.arrays import Floats, Ints, Mask, along_rows
+from mlfit.arrays import Floats, Mask, along_rows
 from mlfit.matrices.block import with_intercept
-from mlfit.matrices.factor import EPSILON
 from mlfit.objective.objective import Objective
 from mlfit.objective.whitening import Whitening
 
@@ -66,29 +65,11 @@ class Scaled(Coordinates):
     A scale of zero holds a coefficient at zero.
     """
 
-    def __init__(self, scales: Floats, centres: Floats, cost_scale: float) -> None:
-        self.scales, self.centres, self.cost_scale = scales, centres, cost_scale
+    def __init__(self, scales: Floats, centres: Floats, cost_scale: float, means: Floats | None = None) -> None:
+        """Without an intercept the columns cannot be centred. `means` is then a column w of their scaled means,
+        which add w w' to the Hessian."""
+        self.scales, self.centres, self.cost_scale, self.means = scales, centres, cost_scale, means
         self.size, self.fitted = len(scales), scales > 0
-
-    @staticmethod
-    def standardising(objective: Objective, held: Ints | None = None) -> "Scaled":
-        design, origin, has_intercept = objective.design, objective.origin, objective.free[0]
-        moments, outlying = design.moments, design.outliers.positions
-        spread = with_intercept(1.0, moments.variances[1:]) if has_intercept else moments.mean_squares.copy()
-        centres = with_intercept(0.0, moments.means[1:] * has_intercept)
-        # A mean that is an outlier's would round away the other rows' digits. A scale rounds away none.
-        spread[outlying], centres[outlying] = moments.mean_squares[outlying], 0
-        if design.has_unequal_weights:  # a few heavy rows can make a column pass for constant
-            spread = np.maximum(spread, EPSILON * moments.mean_squares)
-        # By curvature, not variance alone: a rare word is held mostly by its penalty.
-        data_weight, ridge = _data_weight(objective, origin.curvature * spread), objective.penalty.l2
-        curvature = data_weight * origin.curvature * spread + ridge
-        if data_weight < 0.01:  # there the intercept does best as one more common word
-            curvature[0], centres = curvature[0] + np.median(ridge), np.zeros_like(centres)
-        scales = np.sqrt(origin.cost_scale / np.where(objective.free & (spread > 0), curvature, np.inf))
-        if held is not None:
-            scales[held] = 0
-        return Scaled(scales, centres, origin.cost_scale)
 
     @staticmethod
     def raw(objective: Objective) -> "Scaled":
@@ -113,16 +94,3 @@ class Scaled(Coordinates):
         centres, scales = along_rows(self.centres, intercept_row), along_rows(self.scales, intercept_row)
         centred = hessian_diagonal + centres * (centres * intercept_row[0] - 2 * intercept_row)
         return np.where(scales > 0, scales**2 * np.maximum(centred, 1e-14 * hessian_diagonal), self.cost_scale)
-
-
-def _data_weight(objective: Objective, curvature: Floats) -> float:
-    """Where columns outnumber rows and each row outweighs the penalty, the rows get fitted and go flat.
-
-    Most directions are then held by the penalty alone, all alike, and scaling by the data would only make
-    them differ. The rule is empirical, from L-BFGS on word counts and on tf-idf.
-    """
-    rows, ridge = objective.design.rows, objective.penalty.l2
-    if rows >= len(curvature) or not ridge.any() or objective.design.outliers.exist:
-        return 1.0
-    row_over_penalty = (curvature[ridge > 0] / ridge[ridge > 0]).sum() / rows
-    return float(np.clip(row_over_penalty**-4, 1e-5, 1))

@@ -4,10 +4,11 @@ import numpy as np
 
 from mlfit import limits
 from mlfit.arrays import Ints
-from mlfit.objective.coordinates import Scaled, Whitened
+from mlfit.objective.coordinates import Whitened
 from mlfit.objective.cost_model import hessian_passes, pass_work, square_bytes
 from mlfit.objective.objective import Objective
 from mlfit.objective.problem import Problem
+from mlfit.objective.scaling import standardising
 from mlfit.objective.whitening import Whitening, find_dependence, whiten
 
 _WHITENING_WORTH = 40  # passes: about what conjugate gradients spend on correlated columns without it
@@ -27,10 +28,10 @@ def precondition(objective: Objective, order: Ints, for_newton: bool) -> Problem
         # Newton's method has the sample's Hessian to go by, and needs whitening only against rounding.
         or (for_newton and objective.sample and whiten(objective.sample, order).condition < _WELL_CONDITIONED)
     ):
-        return Problem(objective, Scaled.standardising(objective))
+        return Problem(objective, standardising(objective))
     whitening = whiten(objective, order)
     is_sound = _is_sound(objective, whitening)
-    return Problem(objective, Whitened(objective, whitening) if is_sound else Scaled.standardising(objective))
+    return Problem(objective, Whitened(objective, whitening) if is_sound else standardising(objective))
 
 
 def _unpenalised(objective: Objective, order: Ints) -> Problem:
@@ -41,7 +42,7 @@ def _unpenalised(objective: Objective, order: Ints) -> Problem:
     is_confirmed = np.array_equal(dependence.positions, whitening.dependence.positions)
     if is_confirmed and not whitening.is_delicate and not objective.design.outliers.exist:
         return Problem(objective, Whitened(objective, whitening), dependence)
-    return Problem(objective, Scaled.standardising(objective, held=dependence.positions), dependence)
+    return Problem(objective, standardising(objective, held=dependence.positions), dependence)
 
 
 def _is_sound(objective: Objective, whitening: Whitening) -> bool:

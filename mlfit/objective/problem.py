@@ -149,14 +149,7 @@ class Problem:
 
     @property
     def uncentred_means(self) -> Floats | None:
-        """Without an intercept the columns cannot be centred. Their means, a column w, then add w w' to a
-        Hessian that is scaled to a diagonal of 1, of which the penalty has its share."""
-        if self.intercepts or self.has_outliers or not isinstance(self.coordinates, Scaled):
-            return None
-        moments, penalty = self.objective.design.moments, self.objective.penalty
-        data_shares = np.maximum(1 - penalty.l2 * self.coordinates.scales**2 / self.cost_scale, 0) * self.fitted
-        mean_squares = np.where(moments.mean_squares > 0, moments.mean_squares, 1)
-        return (moments.means * np.sqrt(data_shares / mean_squares))[:, None]
+        return self.coordinates.means if isinstance(self.coordinates, Scaled) else None
 
     @property
     def may_cancel(self) -> bool:

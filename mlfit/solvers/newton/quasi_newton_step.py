@@ -13,9 +13,9 @@ from mlfit.solvers.newton.model import Model, Step, Stepper, zero_step
 from mlfit.solvers.newton.residual import ResidualBound, shortest_subgradient
 from mlfit.solvers.newton.secants import Secants
 
-# An easy problem is over in 25 steps, and on a hard one Newton's steps do better. Not with many classes,
+# An easy problem is over in tens of steps, and on a hard one Newton's steps do better. Not with many classes,
 # where rows swing between right and wrong so often that no Hessian holds for the length of its step.
-_STEPS, _PAIRS, _PAIRS_WITH_MANY_CLASSES = 25, 5, 8
+_STEPS, _PAIRS, _PAIRS_WITH_MANY_CLASSES = 150, 5, 8
 _FIRST_LENGTH = 0.5  # the second step makes up for a short first one, but one that is too long wastes its pass
 _EXHAUSTED = 1e-4  # of the allowance: steps that promise less would take thousands to matter
 
