@@ -111,14 +111,6 @@ def sklearn_search(job: Job) -> np.ndarray:
     return theta_of(model.set_params(fit_intercept=job.intercept).fit(x, y))
 
 
-def skglm(job: Job) -> np.ndarray:
-    from skglm import SparseLogisticRegression
-
-    x, y, _ = job.read(job.file)
-    model = SparseLogisticRegression(job.l1 / len(y), tol=job.setting, max_iter=100, fit_intercept=job.intercept)
-    return theta_of(model.fit(x, y))
-
-
 def least_squares(job: Job) -> np.ndarray:
     x, y, _ = job.read(job.file)
     return np.linalg.lstsq(np.column_stack([np.full(len(y), float(job.intercept)), x]), y)[0]
@@ -211,7 +203,6 @@ def predict(job: Job) -> np.ndarray:
 
 PEERS: dict[str, Callable[[Job], np.ndarray]] = {
     "glum": glum,
-    "skglm": skglm,
     "dask-ml": dask_ml,
     "script-lstsq": least_squares,
     "sklearn-cv": sklearn_search,
