@@ -16,7 +16,7 @@ demo: $(VENV)/.core
 	@echo
 	$(MLFIT) fit-logistic data/penguins.csv --target sex --na NA --features species,bill_depth_mm,body_mass_g --holdout 0.2
 	@echo
-	$(MLFIT) compare data/breast_cancer.csv --l2 1 --standardize --holdout 0.2 --time-limit 1
+	$(MLFIT) compare data/breast_cancer.csv --l2 1 --standardize --holdout 0.2 --tol 1e-3
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest --numprocesses auto --dist loadfile

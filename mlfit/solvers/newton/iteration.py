@@ -21,9 +21,8 @@ _MOST_NEWTON_STEPS = 200  # with outliers, where all are Newton's, and any more 
 _MOST_IDLE = 4  # steps that gain nothing
 _SETTLED_MOVE = 0.02  # of a score: the last step leaves half its square, and a standard error right to four digits
 _MOST_SETTLING = 6  # steps; from a move of 1, Newton's method needs three
-_SAMPLE_GAIN = (
-    1e-3  # of the cost: past this only a sample's noise is left to fit, and its rare features would grow without bound
-)
+# Of the cost. Past this only a sample's noise is left to fit, and its rare features would grow without bound.
+_SAMPLE_GAIN = 1e-3
 
 
 class Iterate(NamedTuple):

@@ -50,11 +50,8 @@ class Secants:
         """The L-BFGS step, from this first guess at the inverse Hessian. Each loop of the usual recursion
         (Nocedal and Wright, Numerical Optimization, algorithm 7.4) is a triangular solve here."""
         order, vector = self._order, np.negative(gradient, dtype=self._moves.dtype)
-        moves, changes, weights = (
-            self._moves[: len(order)],
-            self._changes[: len(order)],
-            np.empty_like(vector, shape=len(order)),
-        )
+        moves, changes = self._moves[: len(order)], self._changes[: len(order)]
+        weights = np.empty_like(vector, shape=len(order))
         upper = np.triu(self._products[np.ix_(order, order)])
         weights[order] = first = np.linalg.solve(upper, (moves @ vector)[order])
         vector -= weights @ changes
