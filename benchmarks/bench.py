@@ -79,8 +79,9 @@ def run_estimate(row: Estimate, seed: int) -> Result:
     command = [MLFIT, *shlex.split(row.command), file, "--json"]
     peer = ["Rscript", "fixest.R", file, row.fixest, row.coefficient]
     ours, report = first_turn(command), json.loads(STDOUT.read_text())
-    theirs, numbers = first_turn(peer), STDOUT.read_text().split()
-    for key, number in zip(("theta", "std_error"), numbers, strict=True):
+    if (theirs := measure(peer)) is None:
+        return Result(ours, None)
+    for key, number in zip(("theta", "std_error"), STDOUT.read_text().split(), strict=True):
         assert math.isclose(report[key][row.coefficient], float(number), rel_tol=1e-4), f"fixest has another {key}"
     return Result(*best_of((command, peer), (ours, theirs)), "fixest")
 
