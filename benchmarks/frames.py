@@ -51,7 +51,9 @@ def best_times(task: str) -> dict[str, float]:
 
     fits = tools(task, frame)
     cost_of = partial(cost, x=x, y=y, task=task, l1=0, l2=1)
-    enough = cost_of(fits["sklearn"](TOLERANCES[-1])) * (1 + GAP)
+    lowest = {name: cost_of(fit(TOLERANCES[-1])) for name, fit in fits.items()}
+    enough = min(lowest.values()) * (1 + GAP)
+    fits = {name: fit for name, fit in fits.items() if lowest[name] <= enough}
     loosest = {name: next(tol for tol in TOLERANCES if cost_of(fit(tol)) <= enough) for name, fit in fits.items()}
     best = dict.fromkeys(fits, np.inf)
     for _ in range(3):
