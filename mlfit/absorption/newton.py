@@ -98,11 +98,11 @@ class JointCost(NamedTuple):
         return np.abs(np.log(after / before)) <= 0.5
 
     def unsettled_rows_and_loss(self, step: Step, block: Block) -> tuple[int, float]:
-        rows = block.take(np.flatnonzero(~self._is_settled(step, block)))
+        rows = block.where(~self._is_settled(step, block))
         return rows.rows, self.loss(step[1], rows) if rows.rows else 0.0
 
     def equations_of_settled(self, step: Step, block: Block) -> NormalEquations:
-        return self.equations(step[1], block.take(np.flatnonzero(self._is_settled(step, block))))
+        return self.equations(step[1], block.where(self._is_settled(step, block)))
 
     def unweighted_equations(self, step: Step, block: Block) -> NormalEquations:
         """Of the features alone, in the rows that have settled."""

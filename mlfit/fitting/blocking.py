@@ -35,7 +35,6 @@ class Blocking(NamedTuple):
     clusters: Sequence[Groups]
     factors: Sequence[Groups]  # whose effects are absorbed
     for_few_passes: bool
-    keeps_folds: bool
     keeps_chunks: bool  # or else they are used up
 
 
@@ -53,9 +52,7 @@ def build_design(
     stride = math.ceil(len(chunks) / _PEEKED_CHUNKS)
 
     def encode(chunk: Chunk) -> Block:
-        block = replace(
-            encoder.block(chunk, sparse), scores_per_row=scores, folds=chunk.folds if blocking.keeps_folds else None
-        )
+        block = replace(encoder.block(chunk, sparse), scores_per_row=scores, folds=chunk.folds)
         if class_weights is not None:
             block = replace(block, weights=block.weighted(class_weights[block.target.astype(np.intp)]))
         if start:

@@ -62,10 +62,8 @@ def draw_contours(problem: Problem, axes: list[int], names: tuple[str, str], pat
         return None
     near = points[np.linalg.norm(points - optimum, axis=1) <= 2 * np.linalg.norm(optimum)]
     low, high = near.min(axis=0), near.max(axis=0)
-    middle, reach = (
-        (low + high) / 2,
-        0.65 * (high - low).max() or 1.0,
-    )  # a square, so that circular contours look circular
+    # A square, so that circular contours look circular.
+    middle, reach = (low + high) / 2, 0.65 * (high - low).max() or 1.0
     first, second = np.linspace(middle - reach, middle + reach, count).T
     basis = np.eye(problem.size)[axes]
     costs = [[problem.objective.cost(problem.theta(np.array([a, b]) @ basis)) for a in first] for b in second]

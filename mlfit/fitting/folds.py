@@ -89,11 +89,11 @@ class _EncodedApart(Folds):
 
     def split(self, number: int) -> Split:
         fold = self._folds[number]
-        held_out = _chunks(self._dataset, fold.holds_out).stored()
+        held_out = cache(_chunks(self._dataset, fold.holds_out).stored)  # only a search asks for them
         training = self._prepare(fold=_chunks(self._dataset, fold.trains_on).stored())
         if training.settings.model.searches and (moments := _moments(training, 1, self._is_auto)):
             training = training._replace(design=moments.condensed(np.ones(1, bool)) or training.design)
-        return Split(training, lambda model: lambda function: held_out.sum(partial(_on_scored_rows, function, model)))
+        return Split(training, lambda model: lambda function: held_out().sum(partial(_on_scored_rows, function, model)))
 
     def measure(self, model_of: ModelOfFold) -> tuple[Sums, list[Note]]:
         parts = (_chunks(self._dataset, fold.holds_out) for fold in self._folds)

@@ -33,7 +33,7 @@ def _without_outliers(training: Training) -> Training:
     design = training.design
     if not (outliers := design.outliers).exist:
         return training
-    blocks = design.blocks.map(lambda block: block.take(np.flatnonzero(outliers.excess(block) < _USUAL)))
+    blocks = design.blocks.map(lambda block: block.where(outliers.excess(block) < _USUAL))
     if not blocks.sum(lambda block: block.rows):
         return training
     return training._replace(design=design.with_blocks(blocks))

@@ -69,6 +69,6 @@ def _standardised(objective: Objective) -> Scaled:
     """x is the theta of columns with mean 0 and variance 1. With no intercept to take up their means they
     are not centred, and have a mean square of 1."""
     moments, has_intercept = objective.design.moments, objective.free[0]
-    spreads = with_intercept(1.0, moments.variances[1:]) if has_intercept else moments.mean_squares
+    spreads = moments.spreads(has_intercept)
     scales = np.where(objective.free & (spreads > 0), spreads, np.inf) ** -0.5
     return Scaled(scales, with_intercept(0.0, moments.means[1:] * has_intercept), 1.0)

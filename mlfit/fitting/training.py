@@ -129,7 +129,6 @@ def prepare(
         clusters=_learn_clusters(chunks, recipe, factors) if fold is None else [],
         factors=factors,
         for_few_passes=for_few_passes,
-        keeps_folds=fold is None,
         keeps_chunks=settings.inference.effects and fold is None,
     )
     design = build_design(chunks, encoder, family, blocking, recipe.file, budget)

@@ -59,9 +59,8 @@ DATE_FUNCTIONS = {
     "days": Function(1, np.positive),
     "year": Function(1, lambda days: 1970 + _months(days) // 12, is_smooth=False),
     "month": Function(1, lambda days: 1 + _months(days) % 12, is_smooth=False),
-    "weekday": Function(
-        1, lambda days: 1 + np.floor(days + _TOLERANCE + 3) % 7, is_smooth=False
-    ),  # day 0 was a Thursday
+    # Day 0 was a Thursday.
+    "weekday": Function(1, lambda days: 1 + np.floor(days + _TOLERANCE + 3) % 7, is_smooth=False),
     "hour": Function(1, lambda days: np.floor(24 * (days + _TOLERANCE)) % 24, is_smooth=False),
 }
 FUNCTIONS = {

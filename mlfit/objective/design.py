@@ -29,6 +29,15 @@ class Moments(NamedTuple):
     means: Floats
     mean_squares: Floats
 
+    @staticmethod
+    def of_edge(weight: Floats, linear: Floats, squares: Floats) -> "Moments":
+        """From the sum of `Block.edge` over some rows."""
+        return Moments(with_intercept(weight, linear) / weight, with_intercept(weight, squares) / weight)
+
+    def spreads(self, has_intercept: bool) -> Floats:
+        """Variances or, with no intercept to take up the means, mean squares."""
+        return with_intercept(1.0, self.variances[1:]) if has_intercept else self.mean_squares.copy()
+
     @property
     def variances(self) -> Floats:
         variances = self.mean_squares - self.means**2
@@ -162,5 +171,4 @@ def _describe(block: Block) -> tuple[int, float, float, float, Work, bool]:
 
 
 def _moments(blocks: Source[Block]) -> Moments:
-    weight, linear, squares = blocks.sum(lambda block: block.edge(block.weighted(np.ones(block.rows))))
-    return Moments(with_intercept(weight, linear) / weight, with_intercept(weight, squares) / weight)
+    return Moments.of_edge(*blocks.sum(lambda block: block.edge(block.weighted(np.ones(block.rows)))))

@@ -18,7 +18,7 @@ _INTERCEPT_RIDGE = 0.3
 def standardising(objective: Objective, held: Ints | None = None) -> Scaled:
     design, origin, has_intercept = objective.design, objective.origin, objective.free[0]
     (row_curvature, moments), outlying = _expected_curvature(objective), design.outliers.positions
-    spread = _spread(moments, has_intercept)
+    spread = moments.spreads(has_intercept)
     centres = with_intercept(0.0, moments.means[1:] * has_intercept)
     # A mean that is an outlier's would round away the other rows' digits. A scale rounds away none.
     spread[outlying], centres[outlying] = moments.mean_squares[outlying], 0
@@ -34,10 +34,6 @@ def standardising(objective: Objective, held: Ints | None = None) -> Scaled:
     return Scaled(np.sqrt(origin.cost_scale / curvature), centres, origin.cost_scale, means)
 
 
-def _spread(moments: Moments, has_intercept: bool) -> Floats:
-    return with_intercept(1.0, moments.variances[1:]) if has_intercept else moments.mean_squares.copy()
-
-
 def _expected_curvature(objective: Objective) -> tuple[float, Moments]:
     """The mean curvature of a row's loss, and the columns' moments with the rows weighted by theirs.
 
@@ -48,7 +44,7 @@ def _expected_curvature(objective: Objective) -> tuple[float, Moments]:
     design, ridge, curvature = objective.design, objective.penalty.l2, objective.origin.curvature
     if design.rows >= design.size or not ridge.any() or design.outliers.exist:
         return curvature, design.moments
-    spread, is_penalised = _spread(design.moments, objective.free[0]), ridge > 0
+    spread, is_penalised = design.moments.spreads(objective.free[0]), ridge > 0
     row_over_penalty = curvature * (spread[is_penalised] / ridge[is_penalised]).sum() / design.rows
     if row_over_penalty <= 1:
         return curvature, design.moments
@@ -60,5 +56,5 @@ def _expected_curvature(objective: Objective) -> tuple[float, Moments]:
 
     weight, linear, squares = design.blocks.sum(edge)
     data_weight = max(row_over_penalty**-4, _LEAST_DATA_WEIGHT / objective.scores_per_row**2)
-    moments = Moments(with_intercept(weight, linear) / weight, with_intercept(weight, squares) / weight)
+    moments = Moments.of_edge(weight, linear, squares)
     return data_weight * curvature * float(weight) / design.weight, moments

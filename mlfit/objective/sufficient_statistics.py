@@ -47,14 +47,14 @@ class SecondMoments:
         None unless the columns that these rows make look dependent, of which the target may be one, are those that
         were shown to be so on all the rows.
         """
+        if self._dependent is None:
+            return None
         design, sums = self._design, self._sums[is_chosen].sum(axis=0)
         weight, lengths = sums[0, 0], np.sqrt(np.where(sums.diagonal() > 0, sums.diagonal(), 1))
         cosines = sums / lengths / lengths[:, None]
         inverse = inverse_cholesky(cosines, SMALLEST_PIVOT)
         dropped = np.flatnonzero(inverse.diagonal() == 0)
-        if self._dependent is None or condition_of(inverse) ** -2 < SMALLEST_PIVOT:
-            return None
-        if not np.array_equal(dropped, self._dependent):
+        if condition_of(inverse) ** -2 < SMALLEST_PIVOT or not np.array_equal(dropped, self._dependent):
             return None
         root = (lengths / np.sqrt(weight))[1:, None] * (cosines[1:] @ np.delete(inverse, dropped, axis=1))
         means, reach = root[:, :1], root[:, 1:] * np.sqrt(root.shape[1] - 1)
@@ -62,14 +62,13 @@ class SecondMoments:
         weights = np.full(rows.shape[1], weight / rows.shape[1])
         block = Block(Dense(rows[:-1]), rows[-1] + self._centre, weights, weights)
         condensed = design.with_blocks(LocalSource([lambda: block], Threads(1), design.budget))
-        condensed.outliers = (
-            design.outliers
-        )  # made-up cells may be mostly rounding, and the rest would pass for outliers
+        # Made-up cells may be mostly rounding, and the rest would then pass for outliers.
+        condensed.outliers = design.outliers
         return condensed
 
 
 def _sums_by_fold(folds: int, centre: float, block: Block) -> Floats:
-    parts = [block] if block.folds is None else (block.where(block.folds == fold) for fold in range(folds))
+    parts = [block] if folds == 1 else (block.where(np.asarray(block.folds) == fold) for fold in range(folds))
     return np.array([_sums(part, centre) for part in parts])
 
 
